@@ -1,0 +1,155 @@
+package commands
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/redcon"
+
+	"idmint/backends"
+)
+
+// OK replies +OK.
+func (c *Call) OK() { c.out = redcon.AppendOK(c.out) }
+
+// Status replies with a simple string.
+func (c *Call) Status(text string) { c.out = redcon.AppendString(c.out, text) }
+
+// Int replies with an integer.
+func (c *Call) Int(n int64) { c.out = redcon.AppendInt(c.out, n) }
+
+// Bool replies with the integer 1 or 0.
+func (c *Call) Bool(yes bool) {
+	if yes {
+		c.Int(1)
+	} else {
+		c.Int(0)
+	}
+}
+
+// Bulk replies with bytes.
+func (c *Call) Bulk(value []byte) { c.out = redcon.AppendBulk(c.out, value) }
+
+// BulkString replies with text.
+func (c *Call) BulkString(value string) { c.out = redcon.AppendBulkString(c.out, value) }
+
+// BulkInt replies with a number as a bulk string, which no client rounds.
+func (c *Call) BulkInt(n int64) {
+	var digits [20]byte
+	c.Bulk(strconv.AppendInt(digits[:0], n, 10))
+}
+
+// BulkSpace replies with a bulk string of the given size and returns it, to be filled at once.
+func (c *Call) BulkSpace(size int) []byte {
+	c.header('$', size)
+	from := len(c.out)
+	c.out = append(slices.Grow(c.out, size+2)[:from+size], '\r', '\n')
+	return c.out[from : from+size]
+}
+
+// Grow makes room for about this many bytes of replies, which spares a large one some copying.
+func (c *Call) Grow(bytes int) { c.out = slices.Grow(c.out, bytes) }
+
+// Nil replies that there is no value.
+func (c *Call) Nil() {
+	if c.session.resp3 {
+		c.out = append(c.out, "_\r\n"...)
+	} else {
+		c.out = redcon.AppendNull(c.out)
+	}
+}
+
+// Float replies with a double, or in RESP2 with its text. Infinity is "inf".
+func (c *Call) Float(f float64) {
+	text := strconv.FormatFloat(f, 'f', -1, 64)
+	if math.IsInf(f, 1) {
+		text = "inf"
+	}
+	if c.session.resp3 {
+		c.out = append(c.out, ","+text+"\r\n"...)
+	} else {
+		c.BulkString(text)
+	}
+}
+
+// Array starts an array; the next n replies are its elements.
+func (c *Call) Array(n int) { c.out = redcon.AppendArray(c.out, n) }
+
+// Set starts a set of n elements, which is an array in RESP2.
+func (c *Call) Set(n int) {
+	if c.session.resp3 {
+		c.header('~', n)
+	} else {
+		c.Array(n)
+	}
+}
+
+// Strings replies with an array of bulk strings.
+func (c *Call) Strings(values []string) {
+	c.Array(len(values))
+	for _, value := range values {
+		c.BulkString(value)
+	}
+}
+
+// Map replies with a map, which is a flat array of names and values in RESP2.
+func (c *Call) Map(fields ...Field) {
+	if c.session.resp3 {
+		c.header('%', len(fields))
+	} else {
+		c.Array(2 * len(fields))
+	}
+	for _, field := range fields {
+		c.BulkString(field.Name)
+		field.Write(c)
+	}
+}
+
+// Fail replaces all that the call has written with the error, once for each repeat.
+// Run just returns its error; Fail is for Try and Stretch.
+func (c *Call) Fail(err error) {
+	c.out = redcon.AppendError(c.out[:c.start], string(backends.KindOf(err))+" "+err.Error())
+	c.repeatReply()
+}
+
+// repeatReply gives every repeat the one reply that the call has written.
+func (c *Call) repeatReply() {
+	reply := c.out[c.start:]
+	for range c.Repeat - 1 {
+		c.out = append(c.out, reply...)
+	}
+}
+
+func (c *Call) header(kind byte, n int) {
+	c.out = append(strconv.AppendInt(append(c.out, kind), int64(n), 10), '\r', '\n')
+}
+
+// Field is one entry of a map. Write gives it exactly one reply as its value.
+type Field struct {
+	Name  string
+	Write func(*Call)
+}
+
+// TextField is a bulk string.
+func TextField(name, value string) Field { return Field{name, func(c *Call) { c.BulkString(value) }} }
+
+// IntField is an integer.
+func IntField(name string, value int64) Field { return Field{name, func(c *Call) { c.Int(value) }} }
+
+// FloatField is a double.
+func FloatField(name string, value float64) Field {
+	return Field{name, func(c *Call) { c.Float(value) }}
+}
+
+// NilField has no value.
+func NilField(name string) Field { return Field{name, (*Call).Nil} }
+
+// TimeField is RFC 3339 in UTC with any fraction of a second, or nil for the zero time.
+func TimeField(name string, value time.Time) Field {
+	if value.IsZero() {
+		return NilField(name)
+	}
+	return TextField(name, value.UTC().Format(time.RFC3339Nano))
+}
