@@ -13,8 +13,8 @@ var (
 		`number|no|name|value|list|column|gutschein|c[oó]digo|cup[oó]n|codice|kod)s?[ _.:#-]*)+$|` +
 		`codes?[.:]?$|\bcodes?\b|[码碼]$|コード$|코드$|код$`)
 	defaultHeader = regexp.MustCompile(`^(Column|Field|Sheet|Table) ?\d$`)
-	remark        = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|count)(:|$| +\d+$)|^\(?\d+ (rows?|codes?|records?)\b|^(#|//) |^[-=_*]+$`)
-	sentence      = regexp.MustCompile(`(^|\s)\p{Lu}?\p{Ll}{2,}[:,.]?\s|\s\p{Lu}?\p{Ll}{2,}\.?$`)
+	remark        = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|count)(:|$| +\d+$)|^\(?\d+ (rows?|codes?|records?)\b|^(#|//) |^[^\pL\pN]+$`)
+	sentence      = regexp.MustCompile(`(^|\s)\p{Lu}?[\p{Ll}\pM]{2,}[:,.]?\s|\s\p{Lu}?[\p{Ll}\pM]{2,}\.?$`)
 )
 
 func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }

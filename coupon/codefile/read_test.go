@@ -109,6 +109,8 @@ func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 		{"code\n4111222233334440\n4111222233335550\n4111222233336660\n", 2, "only zeros"},
 		{"code\n12-Mar\n", 2, "date"},
 		{"code\n01/02/2024\n", 2, "date"},
+		{"code\nA1\n```\n", 3, "remark"},
+		{"code\n<b>A1</b>\n", 2, "HTML"},
 		{"code\n#REF!\n", 2, "error value"},
 		{"code\nNULL\n", 2, "missing value"},
 		{"code\n=A1&B1\n", 2, "formula"},

@@ -8,21 +8,19 @@ import (
 // formulaStarts are the characters with which a spreadsheet may start a formula.
 const formulaStarts = "=+-@＝＋－＠"
 
-// asText puts an apostrophe before a cell that a spreadsheet would evaluate. fromText undoes it.
-func asText(cell string) string {
-	if needsApostrophe(cell) {
-		return "'" + cell
-	}
-	return cell
-}
-
+// needsApostrophe reports whether a spreadsheet might not show a cell as it is.
 func needsApostrophe(cell string) bool {
 	return strings.IndexAny(cell, "'\t\r\n") == 0 || strings.IndexAny(unpad(cell), formulaStarts) == 0
 }
 
+// codeNeedsApostrophe also covers the codes that Read would otherwise refuse.
+func codeNeedsApostrophe(code string) bool {
+	return needsApostrophe(code) || damage(code) != "" || isRemark(code, defaultColumn)
+}
+
 // fromText removes the marks that keep a cell as text in a spreadsheet: '007 and ="007".
 func fromText(cell string) (text string, marked bool) {
-	if text, ok := strings.CutPrefix(cell, "'"); ok && (needsApostrophe(text) || !strings.HasSuffix(text, "'")) {
+	if text, ok := strings.CutPrefix(cell, "'"); ok && (codeNeedsApostrophe(text) || !strings.HasSuffix(text, "'")) {
 		return text, true
 	}
 	if len(cell) >= 3 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`) {
@@ -42,6 +40,7 @@ var damages = []struct {
 		`^(\d\d?-` + month + `(-\d{2,4})?|` + month + `-\d\d)$`), "a date, which may once have been a code"},
 	{regexp.MustCompile(`^#([A-Z/0]+[!?]|N/A|#+)$`), "a spreadsheet's error value"},
 	{regexp.MustCompile(`^(NULL|null|NaN|nan|None|N/A|n/a|\\N)$`), "a placeholder for a missing value"},
+	{regexp.MustCompile(`</?[a-zA-Z]+[ />]|&(nbsp|amp|quot)\b`), "mixed with HTML"},
 	{regexp.MustCompile(`^=`), "a formula"},
 	{regexp.MustCompile(`^['‘“„].*['’”“]$`), "in quotes that CSV does not know"},
 }

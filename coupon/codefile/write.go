@@ -19,11 +19,13 @@ func NewWriter(file io.Writer) (*Writer, error) {
 
 // Write adds a row.
 func (w *Writer) Write(e Entry) error {
-	code := asText(e.Code)
-	if code == e.Code && (damage(code) != "" || isRemark(code, defaultColumn)) {
-		code = "'" + code
+	if codeNeedsApostrophe(e.Code) {
+		e.Code = "'" + e.Code
 	}
-	return w.csv.Write([]string{e.Serial, code, e.State, asText(e.Owner)})
+	if needsApostrophe(e.Owner) {
+		e.Owner = "'" + e.Owner
+	}
+	return w.csv.Write([]string{e.Serial, e.Code, e.State, e.Owner})
 }
 
 // Flush writes the rows that are still buffered.
