@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -38,8 +39,8 @@ func Main(m *testing.M) int {
 	code := m.Run()
 	cleanups.Lock()
 	defer cleanups.Unlock()
-	for i := len(cleanups.funcs) - 1; i >= 0; i-- {
-		cleanups.funcs[i]()
+	for _, cleanup := range slices.Backward(cleanups.funcs) {
+		cleanup()
 	}
 	return code
 }
