@@ -31,6 +31,8 @@ Run it with no arguments, then try:
 "idmint serve --help" lists the server's settings.`
 
 type root struct {
+	Coupons couponsCommand `cmd:"" help:"Generate, import and export coupon codes through a running server."`
+	Import  importCommand  `cmd:"" help:"Take over the counters of Leaf, tinyid or Redis."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`

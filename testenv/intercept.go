@@ -1,0 +1,71 @@
+package testenv
+
+import (
+	"io"
+	"net"
+	"regexp"
+	"sync/atomic"
+	"testing"
+)
+
+// Interception acts once, on the first request that matches. Its functions may block, and may be nil.
+type Interception struct {
+	Request       *regexp.Regexp
+	BeforeRequest func()
+	BeforeReply   func() (deliver bool) // false cuts the connection
+	happened      atomic.Bool
+}
+
+// Intercept starts a proxy to target and returns its address. The test fails if no request matches.
+func Intercept(t testing.TB, target string, interception *Interception) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() {
+		_ = listener.Close()
+		if !interception.happened.Load() {
+			t.Errorf("no request matched %s", interception.Request)
+		}
+	})
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go interception.relay(client, target)
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func (i *Interception) relay(client net.Conn, target string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", target)
+	if err != nil {
+		return
+	}
+	var awaitsReply atomic.Bool
+	go func() {
+		defer server.Close()
+		_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
+			if !i.happened.Load() && i.Request.Match(request) && !i.happened.Swap(true) {
+				if i.BeforeRequest != nil {
+					i.BeforeRequest()
+				}
+				awaitsReply.Store(true)
+			}
+			return server.Write(request)
+		}), client)
+	}()
+	_, _ = io.Copy(writerFunc(func(reply []byte) (int, error) {
+		if awaitsReply.Swap(false) && i.BeforeReply != nil && !i.BeforeReply() {
+			return 0, io.ErrClosedPipe
+		}
+		return client.Write(reply)
+	}), server)
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
