@@ -28,6 +28,7 @@ const (
 type Clock struct {
 	wall      func() time.Time
 	monotonic func() time.Duration
+	started   time.Duration
 	log       *zap.Logger
 
 	anchor   atomic.Int64 // Unix nanoseconds at monotonic zero
@@ -45,7 +46,7 @@ type comparison struct {
 
 // NewClock returns a clock that reads the given sources.
 func NewClock(wall func() time.Time, monotonic func() time.Duration, log *zap.Logger) *Clock {
-	c := &Clock{wall: wall, monotonic: monotonic, log: log}
+	c := &Clock{wall: wall, monotonic: monotonic, started: monotonic(), log: log}
 	c.lastAnchor = c.wallAnchor()
 	c.anchor.Store(int64(c.lastAnchor))
 	return c
@@ -59,6 +60,9 @@ func SystemClock(log *zap.Logger) *Clock {
 
 // Wall returns what the machine says the time is. It may step either way.
 func (c *Clock) Wall() time.Time { return c.wall() }
+
+// Uptime returns how long ago the clock was made.
+func (c *Clock) Uptime() time.Duration { return c.monotonic() - c.started }
 
 // Now returns the node's time.
 func (c *Clock) Now() time.Time {
