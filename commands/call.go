@@ -77,7 +77,7 @@ func (c *Call) Count(i int) (int, error) {
 // after lowering Repeat so that the reply stays modest. Call it before any draw with a count.
 func (c *Call) Portion(each int) int {
 	if each > maxPortion && !c.large {
-		c.session.largeDraws <- struct{}{}
+		c.session.table.largeDraws <- struct{}{}
 		c.large = true
 	}
 	if c.Repeat*each > maxPortion {

@@ -15,6 +15,7 @@ const (
 	KeyGroup        Group = "Keys"
 	ConnectionGroup Group = "Connection"
 	ServerGroup     Group = "Server"
+	refusedGroup    Group = "Refused commands"
 )
 
 // KeyArgs says which arguments name a sequence or a pool. Before a handler runs,
@@ -67,6 +68,8 @@ type Command struct {
 
 	// Subcommands are chosen by Args[1]. Their parent needs only a Name, a Group and a Summary.
 	Subcommands []Command
+
+	immediate bool // it is run, not queued, inside MULTI
 }
 
 // maxStretch bounds how many calls reach a Stretch at once.

@@ -52,6 +52,16 @@ func (c *Call) BulkSpace(size int) []byte {
 // Grow makes room for about this many bytes of replies, which spares a large one some copying.
 func (c *Call) Grow(bytes int) { c.out = slices.Grow(c.out, bytes) }
 
+// verbatim replies with text that redis-cli prints as it is.
+func (c *Call) verbatim(text string) {
+	if !c.session.resp3 {
+		c.BulkString(text)
+		return
+	}
+	c.header('=', len("txt:")+len(text))
+	c.out = append(c.out, "txt:"+text+"\r\n"...)
+}
+
 // Nil replies that there is no value.
 func (c *Call) Nil() {
 	if c.session.resp3 {
@@ -110,15 +120,18 @@ func (c *Call) Map(fields ...Field) {
 // Fail replaces all that the call has written with the error, once for each repeat.
 // Run just returns its error; Fail is for Try and Stretch.
 func (c *Call) Fail(err error) {
-	c.out = redcon.AppendError(c.out[:c.start], string(backends.KindOf(err))+" "+err.Error())
+	kind := backends.KindOf(err)
+	c.session.table.countErrors(kind, c.Repeat)
+	c.out = redcon.AppendError(c.out[:c.start], string(kind)+" "+err.Error())
 	c.repeatReply()
 }
 
 // repeatReply gives every repeat the one reply that the call has written.
 func (c *Call) repeatReply() {
-	reply := c.out[c.start:]
-	for range c.Repeat - 1 {
-		c.out = append(c.out, reply...)
+	end := c.start + (len(c.out)-c.start)*c.Repeat
+	for len(c.out) < end {
+		copies := c.out[c.start:]
+		c.out = append(c.out, clip(copies, end-len(c.out))...)
 	}
 }
 

@@ -32,10 +32,9 @@ type conn struct {
 	reader  reader
 	out     []byte
 
-	sessionBytes int   // what the session says it holds
-	charged      int   // the part of the account that is not backlog
-	active       bool  // something has arrived since the last deadline
-	deafAt       int64 // outbox.sent when the client was last found not to read
+	charged int   // the part of the account that is not backlog
+	active  bool  // something has arrived since the last deadline
+	deafAt  int64 // outbox.sent when the client was last found not to read
 
 	commands          atomic.Int64
 	stopping, aborted atomic.Bool
@@ -128,7 +127,7 @@ func (c *conn) received(n int) error {
 	if c.server.budget.tight() {
 		c.rest()
 	}
-	c.charge()
+	c.charge(c.size())
 	switch {
 	case err != nil:
 		return err
@@ -208,9 +207,6 @@ func (c *conn) keepPace() error {
 	return net.ErrClosed
 }
 
-// Hold implements Link.
-func (c *conn) Hold(bytes int) { c.sessionBytes = bytes }
-
 // Peer implements Link.
 func (c *conn) Peer() Peer {
 	return Peer{ID: c.id, Remote: c.socket.RemoteAddr().String(), Local: c.socket.LocalAddr().String()}
@@ -220,11 +216,13 @@ func (c *conn) rest() {
 	c.reader.shrink()
 	c.session.Rest()
 	c.out = nil
-	c.charge()
+	c.charge(c.size())
 }
 
-func (c *conn) charge() {
-	if held := c.reader.size() + cap(c.out) + c.sessionBytes; held != c.charged {
+func (c *conn) size() int { return c.reader.size() + cap(c.out) + c.session.Size() }
+
+func (c *conn) charge(held int) {
+	if held != c.charged {
 		c.account.add(int64(held - c.charged))
 		c.charged = held
 	}

@@ -24,14 +24,16 @@ type Session interface {
 	Authenticated() bool
 	// Rest lets go of scratch memory, because the connection has gone quiet.
 	Rest()
+	// Size returns the bytes that the session keeps for the client, which the budget counts.
+	Size() int
+	// Close is the last call.
+	Close()
 }
 
 // Link is what a session may ask of its connection during Serve.
 type Link interface {
 	// Flush sends replies ahead of the rest and returns an empty buffer to go on with.
 	Flush(out []byte) ([]byte, error)
-	// Hold says how many bytes the session now keeps for the client, so that the budget counts them.
-	Hold(bytes int)
 	// Peer describes the connection.
 	Peer() Peer
 }

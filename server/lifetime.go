@@ -39,6 +39,7 @@ func (c *conn) run(handler Handler) {
 		}
 	}()
 	c.session = handler.Open(c.server.ctx, c)
+	defer c.session.Close()
 	if err := c.converse(); errors.Is(err, errNoAuth) {
 		c.abort(err)
 	}
@@ -63,8 +64,8 @@ func (c *conn) abort(reason error) {
 }
 
 func (c *conn) close() {
-	c.session, c.reader, c.out, c.sessionBytes = nil, reader{}, nil, 0
-	c.charge()
+	c.session, c.reader, c.out = nil, reader{}, nil
+	c.charge(0)
 	if c.secure != nil {
 		_ = c.secure.CloseWrite() // there is nothing to say after a failed handshake
 	}
