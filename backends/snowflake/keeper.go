@@ -28,9 +28,13 @@ type keeper struct {
 	warnedAt                map[*Generator]time.Time
 }
 
+func newKeeper(s *Generators) keeper {
+	return keeper{Generators: s, warnedAt: map[*Generator]time.Time{}}
+}
+
 // Run renews, takes and returns worker IDs in the background until ctx ends.
 func (s *Generators) Run(ctx context.Context) {
-	k := keeper{Generators: s, warnedAt: map[*Generator]time.Time{}}
+	k := newKeeper(s)
 	ticker := time.NewTicker(keeperInterval)
 	defer ticker.Stop()
 	for {
