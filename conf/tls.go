@@ -24,13 +24,20 @@ func (s *Settings) TLS() (*tls.Config, error) {
 	if s.TLSCA == "" {
 		return config, nil
 	}
-	authorities, err := os.ReadFile(s.TLSCA)
+	config.ClientAuth = tls.RequireAndVerifyClientCert
+	config.ClientCAs, err = LoadAuthorities(s.TLSCA)
+	return config, err
+}
+
+// LoadAuthorities reads the PEM file of --tls-ca.
+func LoadAuthorities(path string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("--tls-ca: %w", err)
 	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-	if !config.ClientCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", s.TLSCA)
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", path)
 	}
-	return config, nil
+	return authorities, nil
 }
