@@ -76,3 +76,12 @@ type Edit struct {
 	IDs   []MarkID
 	Apply func(marks []Mark) error
 }
+
+// IDs returns the ID of each mark.
+func IDs(marks []Mark) []MarkID {
+	ids := make([]MarkID, len(marks))
+	for i := range marks {
+		ids[i] = marks[i].ID
+	}
+	return ids
+}

@@ -32,6 +32,9 @@ var (
 	// ErrStartOver makes a transaction begin again when its Guard returns it before the commit.
 	ErrStartOver = backends.Unavailable(&failure{causeConflict, errors.New("the transaction had to start over")})
 
+	// ErrTimeout refuses a request whose time ran out.
+	ErrTimeout = backends.Unavailable(&failure{causeOther, errTimeout})
+
 	// errConflict stands in for the database's text, which quotes the row: that may be a coupon code.
 	errConflict = errors.New("a transaction kept conflicting with others")
 	errTimeout  = fmt.Errorf("no answer within %v", backends.Patience)

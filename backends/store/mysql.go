@@ -26,7 +26,7 @@ const (
 	// The session is set after the DSN's own parameters, so it overrides them.
 	commonSession = "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', " +
 		"unique_checks = 1, sql_select_limit = 18446744073709551615, completion_type = 0, " +
-		"innodb_lock_wait_timeout = 1, net_read_timeout = 5, net_write_timeout = 5, "
+		"innodb_lock_wait_timeout = 1, lock_wait_timeout = 5, net_read_timeout = 5, net_write_timeout = 5, "
 	readerSession = commonSession + "autocommit = 1, wait_timeout = 120"
 	readerIdle    = time.Minute
 	// Without autocommit a transaction needs no BEGIN. The server drops one whose node has frozen after 5 s.
