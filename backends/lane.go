@@ -42,6 +42,9 @@ func (l Lane) Ordinal(id int64) int64 {
 
 // ID returns the ID with the given ordinal.
 func (l Lane) ID(ordinal int64) int64 {
+	if l.Whole() {
+		return ordinal
+	}
 	return (ordinal/l.Block*l.Count+l.Index)*l.Block + ordinal%l.Block
 }
 
@@ -55,4 +58,10 @@ func (l Lane) Fits(other Lane) bool {
 
 func (l Lane) String() string {
 	return fmt.Sprintf("%d/%d with block %d", l.Index, l.Count, l.Block)
+}
+
+// Position is the last ID that a lane issued from a key, in one period if the key is dated.
+type Position struct {
+	Key, Period string
+	Issued      int64
 }
