@@ -1,0 +1,251 @@
+//go:build bench && linux
+
+package bench
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/netip"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	connections = 50
+	// stallTime is how long the generator waits for a reply before it gives up.
+	stallTime = 5 * time.Second
+)
+
+// burst is what one connection writes at once.
+type burst struct {
+	request []byte
+	keys    []string // for each ID, the key within which it must be unique; nil if they share one
+}
+
+// script is a load for a RESP server. Every burst has replies of the same form.
+type script struct {
+	bursts      []burst // sent in turn, starting over at the end
+	limit       int     // of bursts sent; zero for none
+	ids, lines  int     // in the replies to one burst
+	shape       shape
+	connections int
+	interval    time.Duration // between bursts, answered or not; zero sends each when the last is answered
+}
+
+// flight is a burst that awaits its replies.
+type flight struct {
+	burst *burst
+	due   time.Duration
+}
+
+// link is one connection.
+type link struct {
+	fd      int
+	unread  []byte
+	lines   int
+	flights []flight
+}
+
+// generator plays a script from one thread, with prebuilt requests and plain epoll.
+//
+// It parses nothing while the clock runs, yet no error or nil escapes it. Either is one line
+// where a bulk string is two, so the burst never completes; among integers it is the only dash.
+type generator struct {
+	script
+	poll      int
+	links     []link
+	events    []unix.EpollEvent
+	start     time.Time
+	window    time.Duration
+	sent      int
+	latencies []time.Duration
+	sampler   *sampler
+}
+
+func newGenerator(s script, window time.Duration) *generator {
+	return &generator{script: s, window: window, sampler: newSampler(window), latencies: make([]time.Duration, 0, 1<<20)}
+}
+
+// play runs the script for the window, or to its limit, and checks the replies afterwards.
+func (s script) play(t *testing.T, addr string, pids []int, window time.Duration) round {
+	result, err := s.try(t, addr, pids, window)
+	check(t, err)
+	return result
+}
+
+func (s script) try(t *testing.T, addr string, pids []int, window time.Duration) (round, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	g := newGenerator(s, window)
+	defer g.close()
+	err := g.dial(addr)
+	if err != nil {
+		return round{}, err
+	}
+	cost := meter(t, pids, func() { err = g.run() })
+	if err != nil {
+		return round{}, err
+	}
+	prints, err := g.sampler.verify(s, g.start)
+	return round{cost, len(g.latencies) * s.ids, g.latencies, prints}, err
+}
+
+func (g *generator) dial(addr string) (err error) {
+	if g.poll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return err
+	}
+	target := netip.MustParseAddrPort(addr)
+	g.events = make([]unix.EpollEvent, g.connections)
+	for i := range g.connections {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		g.links = append(g.links, link{fd: fd})
+		patience := unix.NsecToTimeval(stallTime.Nanoseconds())
+		err = errors.Join(
+			unix.Connect(fd, &unix.SockaddrInet4{Addr: target.Addr().As4(), Port: int(target.Port())}),
+			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
+			unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &patience),
+			unix.EpollCtl(g.poll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(i)}),
+			greet(fd))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// greet waits until the server has accepted the connection, which is no part of the load.
+func greet(fd int) error {
+	if _, err := unix.Write(fd, []byte("PING\r\n")); err != nil {
+		return err
+	}
+	_, err := unix.Read(fd, make([]byte, 64))
+	return err
+}
+
+func (g *generator) close() {
+	for _, l := range g.links {
+		_ = unix.Close(l.fd)
+	}
+	_ = unix.Close(g.poll)
+}
+
+func (g *generator) run() error {
+	g.start = time.Now()
+	if g.interval > 0 {
+		return g.runPaced()
+	}
+	for i := range g.links {
+		if err := g.send(&g.links[i], time.Since(g.start)); err != nil {
+			return err
+		}
+	}
+	return g.drain()
+}
+
+// runPaced times each burst from when it was due, so a stall counts against all that it delays.
+// It spins, because the gaps are shorter than a sleep.
+func (g *generator) runPaced() error {
+	for due := time.Duration(0); due < g.window; {
+		if time.Since(g.start) >= due {
+			if err := g.send(&g.links[g.sent%len(g.links)], due); err != nil {
+				return err
+			}
+			due += g.interval
+		}
+		if _, err := g.await(0); err != nil {
+			return err
+		}
+	}
+	return g.drain()
+}
+
+func (g *generator) drain() error {
+	for len(g.latencies) < g.sent {
+		timedOut, err := g.await(stallTime)
+		if err != nil {
+			return err
+		}
+		if timedOut {
+			stuck := slices.IndexFunc(g.links, func(l link) bool { return len(l.flights) > 0 })
+			return g.links[stuck].fault("replies are missing")
+		}
+	}
+	return nil
+}
+
+func (g *generator) await(patience time.Duration) (timedOut bool, err error) {
+	ready, err := unix.EpollWait(g.poll, g.events, int(patience.Milliseconds()))
+	if errors.Is(err, unix.EINTR) {
+		return false, nil
+	}
+	for i := 0; i < ready && err == nil; i++ {
+		err = g.receive(&g.links[g.events[i].Fd])
+	}
+	return ready == 0, err
+}
+
+func (g *generator) send(l *link, due time.Duration) error {
+	if due >= g.window || g.limit > 0 && g.sent == g.limit {
+		return nil
+	}
+	next := &g.bursts[g.sent%len(g.bursts)]
+	g.sent++
+	l.flights = append(l.flights, flight{next, due})
+	if n, err := unix.Write(l.fd, next.request); n < len(next.request) {
+		return errors.Join(errors.New("the server stopped reading"), err)
+	}
+	return nil
+}
+
+func (g *generator) receive(l *link) error {
+	l.unread = slices.Grow(l.unread, 1024)
+	free := l.unread[len(l.unread):cap(l.unread)]
+	n, err := unix.Read(l.fd, free)
+	if n <= 0 {
+		return errors.Join(l.fault("the server hung up"), err)
+	}
+	l.unread = l.unread[:len(l.unread)+n]
+	l.lines += bytes.Count(free[:n], []byte{'\n'})
+	now := time.Since(g.start)
+	for l.lines >= g.lines {
+		replies := l.firstLines(g.lines)
+		if len(l.flights) == 0 || g.shape.integer && bytes.IndexByte(replies, '-') >= 0 {
+			return l.fault("unexpected reply")
+		}
+		g.latencies = append(g.latencies, now-l.flights[0].due)
+		g.sampler.offer(l.flights[0], now, replies, g.ids)
+		l.lines -= g.lines
+		l.unread = l.unread[:copy(l.unread, l.unread[len(replies):])]
+		l.flights = l.flights[:copy(l.flights, l.flights[1:])]
+	}
+	if g.interval == 0 && len(l.flights) == 0 {
+		return g.send(l, now)
+	}
+	return nil
+}
+
+// firstLines walks back from the end, which is nearly always where they stop.
+func (l *link) firstLines(count int) []byte {
+	end := len(l.unread)
+	for range l.lines - count + 1 {
+		end = bytes.LastIndexByte(l.unread[:end], '\n')
+	}
+	return l.unread[:end+1]
+}
+
+// fault quotes what the link has received, from the first error or nil if there is one.
+func (l *link) fault(what string) error {
+	from := 0
+	if at := refusal.FindIndex(l.unread); at != nil {
+		from = at[0]
+	}
+	return fmt.Errorf("%s: %.200q", what, l.unread[from:])
+}

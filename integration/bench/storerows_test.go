@@ -1,0 +1,102 @@
+//go:build bench && linux
+
+package bench
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/redis/go-redis/v9"
+)
+
+func strictVersusTickets(r rig) []contender {
+	const deadlock = 1213
+	node := r.onNewDatabase()
+	node.do(r.t.Context(), r.t, "SEQ.CREATE", "id", "STRICT")
+	peer := r.plainSQL("CREATE TABLE tickets (id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, stub CHAR(1) NOT NULL UNIQUE)")
+	replace := peer.prepare("REPLACE INTO tickets (stub) VALUES ('a')")
+	ticket := func(ctx context.Context, _ int) (string, error) {
+		for {
+			result, err := replace.ExecContext(ctx)
+			if errors.Is(err, &mysql.MySQLError{Number: deadlock}) {
+				continue
+			}
+			if err != nil {
+				return "", err
+			}
+			id, err := result.LastInsertId()
+			return strconv.FormatInt(id, 10), err
+		}
+	}
+	return []contender{
+		node.playing(r.t, always(repeated("INCR id", 1, counterShape))),
+		peer.running(func(int) errand { return ticket }),
+	}
+}
+
+func newKeysVersusInserts(r rig) []contender {
+	peer := r.plainSQL("CREATE TABLE counters (name VARBINARY(255) NOT NULL PRIMARY KEY, value BIGINT NOT NULL)")
+	insert := peer.prepare("INSERT INTO counters VALUES (?, 1)")
+	newKey := serial("tenant")
+	return []contender{
+		r.onNewDatabase().playing(r.t, func(window time.Duration) script {
+			return eachOnce(supply(storeRate, window), oneShape, func(int) []string { return call{"INCR", newKey()} })
+		}),
+		peer.running(func(int) errand {
+			return func(ctx context.Context, _ int) (string, error) {
+				key := newKey()
+				return key, changedOneRow(insert.ExecContext(ctx, key))
+			}
+		}),
+	}
+}
+
+func takeVersusUpdate(r rig) []contender {
+	node, set, peer := r.onNewDatabase(), r.redis("debian"), r.plainSQL(couponTable)
+	peer.name, peer.pids = peer.name+" and "+set.name, append(peer.pids, set.pids...)
+	popper := connect(r.t, redis.Options{Addr: set.addr, PoolSize: connections})
+	update := peer.prepare("UPDATE coupons SET owner = ? WHERE code = ? AND owner IS NULL")
+	newOwner := serial("user")
+	return []contender{
+		node.playing(r.t, func(window time.Duration) script {
+			count := supply(storeRate, window)
+			node.stock(r.t.Context(), r.t, "pool", count)
+			return eachOnce(count, couponShape, func(int) []string { return call{"COUPON.TAKE", "pool", newOwner()} })
+		}),
+		peer.running(func(count int) errand {
+			codes := randomCodes(count)
+			peer.insertCodes(codes)
+			set.do(r.t.Context(), r.t, append(call{"SADD", "pool"}, codes...)...)
+			return func(ctx context.Context, _ int) (string, error) {
+				code, err := popper.SPop(ctx, "pool").Result()
+				if err != nil {
+					return "", err
+				}
+				return code, changedOneRow(update.ExecContext(ctx, newOwner(), code))
+			}
+		}),
+	}
+}
+
+func redeemVersusUpdate(r rig) []contender {
+	node, peer := r.onNewDatabase(), r.plainSQL(couponTable)
+	update := peer.prepare("UPDATE coupons SET ref = ? WHERE code = ? AND ref IS NULL")
+	newRef := serial("order")
+	return []contender{
+		node.playing(r.t, func(window time.Duration) script {
+			codes := shuffled(node.issue(r.t.Context(), r.t, "pool", supply(storeRate, window)))
+			return eachOnce(len(codes), oneShape, func(i int) []string { return call{"COUPON.REDEEM", codes[i], newRef()} })
+		}),
+		peer.running(func(count int) errand {
+			codes := randomCodes(count)
+			peer.insertCodes(codes)
+			shuffled(codes)
+			return func(ctx context.Context, i int) (string, error) {
+				return codes[i], changedOneRow(update.ExecContext(ctx, newRef(), codes[i]))
+			}
+		}),
+	}
+}
