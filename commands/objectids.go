@@ -24,8 +24,10 @@ func nextObjectIDs(c *Call, generator *objectid.Generator) error {
 		if err := generator.Fill(ids[:count]); err != nil {
 			return err
 		}
-		for i := range count {
-			ids[i].Append(c.BulkSpace(objectid.TextLength)[:0])
+		var first objectid.Text
+		ids[0].Encode(&first)
+		for i, text := range c.bulkCopies(first[:], count) {
+			ids[i].EncodeOver((*objectid.Text)(text), &ids[0])
 		}
 		return nil
 	})

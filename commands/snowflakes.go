@@ -201,7 +201,7 @@ func (f snowflakeFamily) info(c *Call) error {
 			}
 		}},
 		IntField("runway_seconds", int64(info.Runway.Seconds())),
-		IntField("issued", int64(info.Issued)), //nolint:gosec // a layout has fewer than 2^63 IDs
+		IntField("issued", int64(info.Issued)),
 	)
 	return nil
 }

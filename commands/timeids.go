@@ -58,6 +58,24 @@ func (c *Call) drawTexts(countAt, length int, write func(count int) error) error
 	return nil
 }
 
+// bulkCopies replies with count copies of a text, and yields each but the first to be overwritten.
+func (c *Call) bulkCopies(text []byte, count int) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		from := len(c.out)
+		c.Bulk(text)
+		size := len(c.out) - from
+		for made := 1; made < count; made *= 2 {
+			c.out = append(c.out, c.out[from:][:min(made, count-made)*size]...)
+		}
+		texts := c.out[from+size-len(text)-len("\r\n"):]
+		for i := 1; i < count; i++ {
+			if !yield(i, texts[i*size:][:len(text)]) {
+				return
+			}
+		}
+	}
+}
+
 func instantFields(t time.Time) []Field {
 	return []Field{TimeField("time", t), IntField("time_ms", t.UnixMilli())}
 }

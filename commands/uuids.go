@@ -32,8 +32,10 @@ func nextUUIDs(c *Call, generator *uuid.Generator) error {
 		if err := generator.Fill(version, ids[:count]); err != nil {
 			return err
 		}
-		for i := range count {
-			ids[i].Append(c.BulkSpace(uuid.TextLength)[:0])
+		var first uuid.Text
+		ids[0].Encode(&first)
+		for i, text := range c.bulkCopies(first[:], count) {
+			ids[i].EncodeOver((*uuid.Text)(text), &ids[0])
 		}
 		return nil
 	})

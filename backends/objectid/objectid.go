@@ -15,6 +15,7 @@ const (
 	// TextLength is the length of an ID in hex.
 	TextLength = 24
 
+	counterAt     = 9
 	counterValues = 1 << 24
 )
 
@@ -36,8 +37,20 @@ func Parse(text []byte) (id ID, err error) {
 	return id, nil
 }
 
-// Append appends the ID in lower-case hex.
-func (id *ID) Append(dst []byte) []byte { return hex.AppendEncode(dst, id[:]) }
+// Text is an ID in lower-case hex.
+type Text = [TextLength]byte
+
+// Encode writes the ID's text.
+func (id *ID) Encode(text *Text) { hex.Encode(text[:], id[:]) }
+
+// EncodeOver is Encode for a text that shows old, and faster if only their counters differ.
+func (id *ID) EncodeOver(text *Text, old *ID) {
+	if [counterAt]byte(id[:]) == [counterAt]byte(old[:]) {
+		hex.Encode(text[2*counterAt:], id[counterAt:])
+	} else {
+		id.Encode(text)
+	}
+}
 
 // Time returns the second in which the ID was made.
 func (id *ID) Time() time.Time { return time.Unix(int64(binary.BigEndian.Uint32(id[:])), 0) }
@@ -62,7 +75,7 @@ func New(now func() time.Time, random io.Reader) *Generator {
 
 // Fill overwrites ids with new ones.
 func (g *Generator) Fill(ids []ID) error {
-	seconds := uint32(g.now().Unix()) //nolint:gosec // the format wraps in 2106
+	seconds := uint32(g.now().Unix()) // the format wraps in 2106
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for i := range ids {

@@ -39,7 +39,7 @@ func TestMongoDBParsesOurIDs(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, id := range ids {
-		text := string(id.Append(nil))
+		text := textOf(id)
 		if parsed, err := bson.ObjectIDFromHex(text); err != nil || parsed.Hex() != text || !parsed.Timestamp().Equal(now) {
 			t.Fatalf("%s parsed as %v, %v", text, parsed, err)
 		}
@@ -61,7 +61,7 @@ func TestMoreThanTheCounterHoldsInOneSecond(t *testing.T) {
 				seen[string(id[:9])] = counters
 			}
 			if counters[counter] {
-				t.Fatalf("%s came twice", id.Append(nil))
+				t.Fatalf("%s came twice", textOf(id))
 			}
 			counters[counter] = true
 		}
@@ -74,5 +74,22 @@ func TestMoreThanTheCounterHoldsInOneSecond(t *testing.T) {
 func TestNoRandomnessMeansNoID(t *testing.T) {
 	if err := New(time.Now, io.MultiReader()).Fill(make([]ID, 1)); err == nil {
 		t.Error("made an ID without random bytes")
+	}
+}
+
+func textOf(id ID) string {
+	var text Text
+	id.Encode(&text)
+	return string(text[:])
+}
+
+func TestEncodeOverNoticesEveryByte(t *testing.T) {
+	for i := range len(ID{}) {
+		var old, id ID
+		id[i] = 0xab
+		text := Text([]byte(textOf(old)))
+		if id.EncodeOver(&text, &old); string(text[:]) != textOf(id) {
+			t.Errorf("%s was written as %s", textOf(id), text)
+		}
 	}
 }

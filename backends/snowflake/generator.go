@@ -76,7 +76,7 @@ func (g *Generator) Draw(ctx context.Context, runs []Run, count int64) ([]Run, e
 		if err != nil {
 			return runs, err
 		}
-		g.issued.Add(uint64(run.Count)) //nolint:gosec // positive
+		g.issued.Add(uint64(run.Count))
 		runs, count = append(runs, run), count-run.Count
 	}
 	return runs, nil

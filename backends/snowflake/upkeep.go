@@ -54,8 +54,8 @@ func (g *Generator) tend(ctx context.Context, most int) error {
 	if wanted == 0 {
 		return nil
 	}
-	now := g.Clock.Now()
-	if err := g.checkClock(now); err != nil {
+	now, err := g.trustedNow()
+	if err != nil {
 		return err
 	}
 	for _, w := range held {
@@ -68,7 +68,7 @@ func (g *Generator) tend(ctx context.Context, most int) error {
 	if missing <= 0 {
 		return nil
 	}
-	err := g.take(ctx, missing, now)
+	err = g.take(ctx, missing, now)
 	if _, short := errors.AsType[*shortageError](err); short && len(g.dial.workers) > 0 {
 		return nil // it serves, only more slowly
 	}
@@ -81,19 +81,20 @@ func (g *Generator) holdings() (held []*worker, wanted int) {
 	return slices.Clone(g.dial.workers), g.wanted
 }
 
-// checkClock refuses a time that must not be written as a ceiling.
-func (g *Generator) checkClock(now time.Time) error {
+// trustedNow returns the time, unless it must not be written as a ceiling.
+func (g *Generator) trustedNow() (time.Time, error) {
 	if g.Store.Shared() && !g.Clock.Compared() {
-		return errUncompared
+		return time.Time{}, errUncompared
 	}
 	if err := g.Clock.Skew(); err != nil {
-		return err
+		return time.Time{}, err
 	}
+	now := g.Clock.Now() // only now: the first comparison that succeeds may set the clock back
 	err := g.definition.checkTime(now)
 	if g.definition.tickAt(now) < 0 {
-		return backends.Unavailable(err)
+		err = backends.Unavailable(err)
 	}
-	return err
+	return now, err
 }
 
 // endAfter returns where a grant must end to serve bursts for this long.

@@ -35,15 +35,39 @@ const (
 // ID is a UUID.
 type ID [16]byte
 
-// Append appends the canonical text.
-func (id *ID) Append(dst []byte) []byte {
-	text := [TextLength]byte{8: '-', 13: '-', 18: '-', 23: '-'}
+type halves struct{ high, low uint64 }
+
+// pack writes the version and the variant over the bits in their places.
+func pack(version Version, bits halves) (id ID) {
+	binary.BigEndian.PutUint64(id[:], bits.high&^0xf000|uint64(version)<<12)
+	binary.BigEndian.PutUint64(id[8:], bits.low&^(3<<62)|2<<62)
+	return id
+}
+
+// Text is a UUID in its canonical form.
+type Text = [TextLength]byte
+
+// Encode writes the canonical text.
+func (id *ID) Encode(text *Text) {
 	hex.Encode(text[:], id[:4])
 	hex.Encode(text[9:], id[4:6])
 	hex.Encode(text[14:], id[6:8])
+	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
+	id.encodeLowHalf(text)
+}
+
+// EncodeOver is Encode for a text that shows old, and faster if they start alike.
+func (id *ID) EncodeOver(text *Text, old *ID) {
+	if [8]byte(id[:]) == [8]byte(old[:]) {
+		id.encodeLowHalf(text)
+	} else {
+		id.Encode(text)
+	}
+}
+
+func (id *ID) encodeLowHalf(text *Text) {
 	hex.Encode(text[19:], id[8:10])
 	hex.Encode(text[24:], id[10:])
-	return append(dst, text[:]...)
 }
 
 // Generator is safe for concurrent use. Its V7 IDs rise strictly, whatever the clock does.
@@ -80,25 +104,22 @@ func (g *Generator) Fill(version Version, ids []ID) error {
 		g.seededMS = nowMS
 	}
 	for i := range ids {
-		var high, low uint64
 		if version == V7 {
-			high, low = g.nextV7(uint64(nowMS))
+			ids[i] = pack(V7, g.nextV7(uint64(nowMS)))
 		} else {
-			high, low = g.random.Uint64(), g.random.Uint64()
+			ids[i] = pack(V4, halves{g.random.Uint64(), g.random.Uint64()})
 		}
-		binary.BigEndian.PutUint64(ids[i][:], high&^0xf000|uint64(version)<<12)
-		binary.BigEndian.PutUint64(ids[i][8:], low&^(3<<62)|2<<62)
 	}
 	g.issued += uint64(len(ids))
 	return nil
 }
 
-func (g *Generator) nextV7(nowMS uint64) (high, low uint64) {
+func (g *Generator) nextV7(nowMS uint64) halves {
 	g.counter++
 	if nowMS > g.ms || g.counter == 1<<counterBits {
 		g.ms, g.counter = max(nowMS, g.ms+1), g.random.Uint64()%(1<<(counterBits-1))
 	}
-	return g.ms<<16 | g.counter>>lowCounterBits, g.counter<<32 | g.random.Uint64()>>32
+	return halves{g.ms<<16 | g.counter>>lowCounterBits, g.counter<<32 | g.random.Uint64()>>32}
 }
 
 // Issued returns how many IDs the generator has made.

@@ -25,7 +25,7 @@ func fill(t rapid.TB, g *Generator, version Version, count int) []ID {
 
 func expectRising(t rapid.TB, ids []ID) {
 	for i := 1; i < len(ids); i++ {
-		if before, after := ids[i-1].Append(nil), ids[i].Append(nil); bytes.Compare(before, after) >= 0 {
+		if before, after := textOf(ids[i-1]), textOf(ids[i]); before >= after {
 			t.Fatalf("%s came after %s", after, before)
 		}
 	}
@@ -34,7 +34,7 @@ func expectRising(t rapid.TB, ids []ID) {
 func TestGoogleParsesOurIDs(t *testing.T) {
 	for _, version := range []Version{V4, V7} {
 		for _, id := range fill(t, New(stopped, rand.Reader), version, 1000) {
-			text := string(id.Append(nil))
+			text := textOf(id)
 			parsed, err := google.Parse(text)
 			if err != nil || parsed.String() != text || parsed != google.UUID(id) ||
 				Version(parsed.Version()) != version || parsed.Variant() != google.RFC4122 {
@@ -101,5 +101,22 @@ func TestV4HasAllItsRandomBits(t *testing.T) {
 func TestNoRandomnessMeansNoID(t *testing.T) {
 	if err := New(time.Now, io.MultiReader()).Fill(V4, make([]ID, 1)); err == nil {
 		t.Error("made an ID without random bytes")
+	}
+}
+
+func textOf(id ID) string {
+	var text Text
+	id.Encode(&text)
+	return string(text[:])
+}
+
+func TestEncodeOverNoticesEveryByte(t *testing.T) {
+	for i := range len(ID{}) {
+		var old, id ID
+		id[i] = 0xab
+		text := Text([]byte(textOf(old)))
+		if id.EncodeOver(&text, &old); string(text[:]) != textOf(id) {
+			t.Errorf("%s was written as %s", textOf(id), text)
+		}
 	}
 }

@@ -36,7 +36,7 @@ func newFF1(block cipher.Block, digits uint8, tweak []byte) ff1 {
 	f := ff1{block: block, moduli: [2]uint64{powerOfTen(leftDigits), powerOfTen(digits - leftDigits)}}
 	f.roundShift = (bits.Len64(f.moduli[1]-1) + 7) / 8 * 8
 
-	p := [aes.BlockSize]byte{1, 2, 1, 0, 0, radix, rounds, leftDigits, 11: digits, 15: byte(len(tweak))} //nolint:gosec // at most 11
+	p := [aes.BlockSize]byte{1, 2, 1, 0, 0, radix, rounds, leftDigits, 11: digits, 15: byte(len(tweak))}
 	block.Encrypt(p[:], p[:])
 	for i, b := range tweak {
 		p[i] ^= b

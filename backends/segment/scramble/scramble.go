@@ -36,7 +36,7 @@ func New(key []byte, digits int) (*Permutation, error) {
 	if err != nil {
 		return nil, fmt.Errorf("KEY must be 32, 48 or 64 hex digits, not %d", 2*len(key))
 	}
-	return &Permutation{newFF1(block, uint8(digits), nil), int64(powerOfTen(uint8(digits) - 1))}, nil //nolint:gosec // at most 15 digits
+	return &Permutation{newFF1(block, uint8(digits), nil), int64(powerOfTen(uint8(digits) - 1))}, nil
 }
 
 // Size returns how many numbers there are.
@@ -59,13 +59,13 @@ func (p *Permutation) encodeBatch(b *batch, indexes []int64) {
 		if index < 0 || index >= p.Size() {
 			panic("scramble: index out of range")
 		}
-		numbers[i], places[i] = uint64(index+p.lowest), i //nolint:gosec // not negative
+		numbers[i], places[i] = uint64(index+p.lowest), i
 	}
 	for walking := numbers[:len(indexes)]; len(walking) > 0; {
 		p.cipher.encrypt(b, walking)
 		kept := 0
 		for i, number := range walking {
-			id := int64(number) //nolint:gosec // at most 15 digits
+			id := int64(number)
 			indexes[places[i]] = id
 			if id < p.lowest {
 				walking[kept], places[kept] = number, places[i]
@@ -84,7 +84,7 @@ func (p *Permutation) Decode(id int64) (index int64, ok bool) {
 	b := batches.Get().(*batch)
 	defer batches.Put(b)
 	for {
-		id = int64(p.cipher.decrypt(b, uint64(id))) //nolint:gosec // at most 15 digits
+		id = int64(p.cipher.decrypt(b, uint64(id)))
 		if id >= p.lowest {
 			return id - p.lowest, true
 		}
