@@ -31,8 +31,11 @@ Run it with no arguments, then try:
 "idmint serve --help" lists the server's settings.`
 
 type root struct {
+	Serve   serveCommand   `cmd:"" default:"withargs" help:"Run the server. This is the default."`
+	Check   checkCommand   `cmd:"" help:"Validate the settings, reach the store and print its ID."`
 	Coupons couponsCommand `cmd:"" help:"Generate, import and export coupon codes through a running server."`
 	Import  importCommand  `cmd:"" help:"Take over the counters of Leaf, tinyid or Redis."`
+	Store   storeCommand   `cmd:"" help:"Move the embedded store into MySQL, or rebuild a lost store."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`

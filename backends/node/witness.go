@@ -125,7 +125,9 @@ func (g publicGuard) Verify(ctx context.Context, locked []*backends.Mark) error 
 	return err
 }
 
-func (g publicGuard) Commit(tx *store.Tx, commit func() error) error { return g.commit(tx, commit, true) }
+func (g publicGuard) Commit(tx *store.Tx, commit func() error) error {
+	return g.commit(tx, commit, true)
+}
 
 func (g publicGuard) Mirrored(ctx context.Context) error { return g.stores.Flush(ctx) }
 

@@ -137,14 +137,12 @@ func (s *Sequences) Alter(ctx context.Context, name string, alter Alteration) er
 	})
 }
 
-// Drop hides a key and reports whether it was there. Its mark and definition stay.
-func (s *Sequences) Drop(ctx context.Context, name string) (existed bool, err error) {
-	var listed bool
-	err = s.redefine(ctx, name, true, func(key *backends.Mark, old *definition, _ view) (*definition, error) {
-		if listed = key.Listed; old == nil {
+// Drop hides a key. Its mark and definition stay.
+func (s *Sequences) Drop(ctx context.Context, name string) error {
+	return s.redefine(ctx, name, true, func(_ *backends.Mark, old *definition, _ view) (*definition, error) {
+		if old == nil {
 			return nil, ErrNoSuchKey
 		}
 		return old, nil
 	})
-	return err == nil && listed, err
 }

@@ -44,9 +44,10 @@ func (d *demand) perSecond(now, horizon time.Duration) float64 {
 }
 
 // leaseSize is how much to lease so as to serve the waiting need and then hold one and a half
-// times the recent demand. It is at least a step, but near the limit a sixteenth of what
+// times the recent demand, that need included. It is at least a step, but near the limit a sixteenth of what
 // remains, so that no node sits on numbers that another needs.
 func leaseSize(need, recent, held, step, remaining int64) int64 {
+	recent = min(recent+min(need, maxDemand), maxDemand)
 	wanted := max(step, min(need, maxDemand)+recent+recent/2-held)
 	return min(remaining, max(need, min(wanted, remaining/16)))
 }

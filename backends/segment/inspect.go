@@ -172,7 +172,9 @@ func (s *Sequences) Stats(limit int) Stats {
 		}
 		return min(runway, math.MaxFloat64)
 	}
-	byUrgency := func(info Info, other float64) int { return cmp.Compare(urgency(info.Strict, info.RunwaySeconds), other) }
+	byUrgency := func(info Info, other float64) int {
+		return cmp.Compare(urgency(info.Strict, info.RunwaySeconds), other)
+	}
 	for _, q := range s.index.from(0) {
 		q.mu.Lock()
 		stats.Issued += uint64(q.demand.drawn) //nolint:gosec // a count
