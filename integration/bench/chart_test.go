@@ -62,6 +62,9 @@ func bar(t *testing.T, top int, cells []string) string {
 		return plotX(ratio)
 	}
 	load, beside, ratio, target, met := cells[1], cells[2], cells[4], cells[5], cells[6]
+	if cells[3] == perCPU.name {
+		beside = "Redis, per CPU second"
+	}
 	end, tick, even, colour := position(ratio), position(target), plotX(1), missedColour
 	if met == yesOrNo(true) {
 		colour = metColour

@@ -43,8 +43,8 @@ type flight struct {
 	due   time.Duration
 }
 
-// link is one connection.
-type link struct {
+// socket is one connection.
+type socket struct {
 	fd      int
 	unread  []byte
 	lines   int
@@ -58,7 +58,7 @@ type link struct {
 type generator struct {
 	script
 	poll      int
-	links     []link
+	sockets     []socket
 	events    []unix.EpollEvent
 	start     time.Time
 	window    time.Duration
@@ -106,7 +106,7 @@ func (g *generator) dial(addr string) (err error) {
 		if err != nil {
 			return err
 		}
-		g.links = append(g.links, link{fd: fd})
+		g.sockets = append(g.sockets, socket{fd: fd})
 		patience := unix.NsecToTimeval(stallTime.Nanoseconds())
 		err = errors.Join(
 			unix.Connect(fd, &unix.SockaddrInet4{Addr: target.Addr().As4(), Port: int(target.Port())}),
@@ -131,8 +131,8 @@ func greet(fd int) error {
 }
 
 func (g *generator) close() {
-	for _, l := range g.links {
-		_ = unix.Close(l.fd)
+	for _, c := range g.sockets {
+		_ = unix.Close(c.fd)
 	}
 	_ = unix.Close(g.poll)
 }
@@ -142,8 +142,8 @@ func (g *generator) run() error {
 	if g.interval > 0 {
 		return g.runPaced()
 	}
-	for i := range g.links {
-		if err := g.send(&g.links[i], time.Since(g.start)); err != nil {
+	for i := range g.sockets {
+		if err := g.send(&g.sockets[i], time.Since(g.start)); err != nil {
 			return err
 		}
 	}
@@ -155,7 +155,7 @@ func (g *generator) run() error {
 func (g *generator) runPaced() error {
 	for due := time.Duration(0); due < g.window; {
 		if time.Since(g.start) >= due {
-			if err := g.send(&g.links[g.sent%len(g.links)], due); err != nil {
+			if err := g.send(&g.sockets[g.sent%len(g.sockets)], due); err != nil {
 				return err
 			}
 			due += g.interval
@@ -174,8 +174,8 @@ func (g *generator) drain() error {
 			return err
 		}
 		if timedOut {
-			stuck := slices.IndexFunc(g.links, func(l link) bool { return len(l.flights) > 0 })
-			return g.links[stuck].fault("replies are missing")
+			stuck := slices.IndexFunc(g.sockets, func(c socket) bool { return len(c.flights) > 0 })
+			return g.sockets[stuck].fault("replies are missing")
 		}
 	}
 	return nil
@@ -187,65 +187,65 @@ func (g *generator) await(patience time.Duration) (timedOut bool, err error) {
 		return false, nil
 	}
 	for i := 0; i < ready && err == nil; i++ {
-		err = g.receive(&g.links[g.events[i].Fd])
+		err = g.receive(&g.sockets[g.events[i].Fd])
 	}
 	return ready == 0, err
 }
 
-func (g *generator) send(l *link, due time.Duration) error {
+func (g *generator) send(c *socket, due time.Duration) error {
 	if due >= g.window || g.limit > 0 && g.sent == g.limit {
 		return nil
 	}
 	next := &g.bursts[g.sent%len(g.bursts)]
 	g.sent++
-	l.flights = append(l.flights, flight{next, due})
-	if n, err := unix.Write(l.fd, next.request); n < len(next.request) {
+	c.flights = append(c.flights, flight{next, due})
+	if n, err := unix.Write(c.fd, next.request); n < len(next.request) {
 		return errors.Join(errors.New("the server stopped reading"), err)
 	}
 	return nil
 }
 
-func (g *generator) receive(l *link) error {
-	l.unread = slices.Grow(l.unread, 1024)
-	free := l.unread[len(l.unread):cap(l.unread)]
-	n, err := unix.Read(l.fd, free)
+func (g *generator) receive(c *socket) error {
+	c.unread = slices.Grow(c.unread, 1024)
+	free := c.unread[len(c.unread):cap(c.unread)]
+	n, err := unix.Read(c.fd, free)
 	if n <= 0 {
-		return errors.Join(l.fault("the server hung up"), err)
+		return errors.Join(c.fault("the server hung up"), err)
 	}
-	l.unread = l.unread[:len(l.unread)+n]
-	l.lines += bytes.Count(free[:n], []byte{'\n'})
+	c.unread = c.unread[:len(c.unread)+n]
+	c.lines += bytes.Count(free[:n], []byte{'\n'})
 	now := time.Since(g.start)
-	for l.lines >= g.lines {
-		replies := l.firstLines(g.lines)
-		if len(l.flights) == 0 || g.shape.integer && bytes.IndexByte(replies, '-') >= 0 {
-			return l.fault("unexpected reply")
+	for c.lines >= g.lines {
+		replies := c.firstLines(g.lines)
+		if len(c.flights) == 0 || g.shape.integer && bytes.IndexByte(replies, '-') >= 0 {
+			return c.fault("unexpected reply")
 		}
-		g.latencies = append(g.latencies, now-l.flights[0].due)
-		g.sampler.offer(l.flights[0], now, replies, g.ids)
-		l.lines -= g.lines
-		l.unread = l.unread[:copy(l.unread, l.unread[len(replies):])]
-		l.flights = l.flights[:copy(l.flights, l.flights[1:])]
+		g.latencies = append(g.latencies, now-c.flights[0].due)
+		g.sampler.offer(c.flights[0], now, replies, g.ids)
+		c.lines -= g.lines
+		c.unread = c.unread[:copy(c.unread, c.unread[len(replies):])]
+		c.flights = c.flights[:copy(c.flights, c.flights[1:])]
 	}
-	if g.interval == 0 && len(l.flights) == 0 {
-		return g.send(l, now)
+	if g.interval == 0 && len(c.flights) == 0 {
+		return g.send(c, now)
 	}
 	return nil
 }
 
 // firstLines walks back from the end, which is nearly always where they stop.
-func (l *link) firstLines(count int) []byte {
-	end := len(l.unread)
-	for range l.lines - count + 1 {
-		end = bytes.LastIndexByte(l.unread[:end], '\n')
+func (c *socket) firstLines(count int) []byte {
+	end := len(c.unread)
+	for range c.lines - count + 1 {
+		end = bytes.LastIndexByte(c.unread[:end], '\n')
 	}
-	return l.unread[:end+1]
+	return c.unread[:end+1]
 }
 
-// fault quotes what the link has received, from the first error or nil if there is one.
-func (l *link) fault(what string) error {
+// fault quotes what the socket has received, from the first error or nil if there is one.
+func (c *socket) fault(what string) error {
 	from := 0
-	if at := refusal.FindIndex(l.unread); at != nil {
+	if at := refusal.FindIndex(c.unread); at != nil {
 		from = at[0]
 	}
-	return fmt.Errorf("%s: %.200q", what, l.unread[from:])
+	return fmt.Errorf("%s: %.200q", what, c.unread[from:])
 }

@@ -155,6 +155,6 @@ func profiled(t *testing.T, pid int, work func()) {
 	report, err := exec.CommandContext(t.Context(), "perf", "report", "-i", base+".perf",
 		"--stdio", "--no-children", "-g", "none", "-q", "--sort", "symbol", "--percent-limit", "0.3").Output()
 	check(t, err)
-	check(t, os.WriteFile(base+".txt", regexp.MustCompile(`\s+\n`).ReplaceAll(report, []byte("\n")), 0o600))
+	check(t, os.WriteFile(base+".txt", regexp.MustCompile(`[\s-]+\n`).ReplaceAll(report, []byte("\n")), 0o600))
 	t.Logf("profile in %s.txt and .perf", base)
 }

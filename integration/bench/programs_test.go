@@ -14,7 +14,7 @@ func programProbes() []probe {
 	keys, codes := []step{withKeys}, []step{withBatch}
 	return []probe{
 		{name: "cli-generate", load: "`idmint coupons generate`", size: 10_000, unit: "code", prepare: generatingByProgram},
-		{name: "cli-import", load: "`idmint coupons import`", size: 10_000, unit: "code", setup: []step{withNewCodes}, prepare: importingCodes},
+		{name: "cli-import", load: "`idmint coupons import`, which is COUPON.IMPORT", size: 10_000, unit: "code", setup: []step{withNewCodes}, prepare: importingCodes},
 		{name: "cli-export", load: "`idmint coupons export`", size: 10_000, unit: "code", setup: codes, prepare: exportingCodes},
 		{name: "cli-import-redis", load: "`idmint import redis`", size: 300, unit: "key", prepare: importingRedis},
 		{name: "cli-import-leaf", load: "`idmint import leaf`", size: 300, unit: "key", prepare: importingTable("leaf", leafTable)},

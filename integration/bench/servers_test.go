@@ -193,15 +193,13 @@ func (s server) issue(ctx context.Context, t *testing.T, pool string, count int)
 
 // scanBatch passes each of a batch's codes to visit.
 func (s server) scanBatch(ctx context.Context, t *testing.T, id string, visit func(code string)) {
-	for cursor := uint64(0); ; {
-		page := redis.NewScanCmd(ctx, nil, "COUPON.SCAN", id, cursor, "COUNT", 10_000)
-		check(t, s.client.Process(ctx, page))
-		var codes []string
-		codes, cursor = page.Val()
-		for _, code := range codes {
-			visit(code)
+	for cursor := "0"; ; {
+		reply, err := s.do(ctx, t, "COUPON.SCAN", id, cursor, "COUNT", "10000").Slice()
+		check(t, err)
+		for _, entry := range reply[1].([]any) {
+			visit(entry.([]any)[1].(string))
 		}
-		if cursor == 0 {
+		if cursor = fmt.Sprint(reply[0]); cursor == "0" {
 			return
 		}
 	}

@@ -4,22 +4,17 @@ package bench
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
+	"idmint/integration/faults/link"
 )
 
 // steadyRate leaves the node running during Redis's rounds, so its heartbeats disturb both alike.
 func steadyRate(r rig) (contenders []contender) {
 	database := r.newDatabase()
-	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "store", "127.0.0.1:0", database.Addr)
-	check(r.t, proxy.Start())
-	r.t.Cleanup(proxy.Stop)
-	_, err := proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "latency", "attributes": {"latency": 20}}`))
-	check(r.t, err)
-	for _, s := range slices.Insert(r.redises(), 0, r.onMySQL(database.DSNVia(proxy.Listen))) {
+	proxy := link.New(r.t, database.Addr)
+	proxy.Delay(20 * time.Millisecond)
+	for _, s := range slices.Insert(r.redises(), 0, r.onMySQL(database.DSNVia(proxy.Addr))) {
 		played := 0
 		contenders = append(contenders, contender{s.name, s.pids, func(window time.Duration) round {
 			played++
