@@ -1,3 +1,48 @@
 package store
 
-var couponTables []table
+// couponTables are read and written by coupon/couponsql, which explains the columns.
+var couponTables = []table{
+	{
+		name: "idmint_coupon_batches",
+		columns: `id BIGINT NOT NULL, pool VARBINARY(255) NOT NULL, turn BIGINT NOT NULL, cursor_mark VARBINARY(32) NOT NULL,
+			imported BIGINT NOT NULL, published BIGINT NOT NULL, recipe VARBINARY(4096) NOT NULL,
+			created BIGINT NOT NULL, expires BIGINT NOT NULL, label VARBINARY(255) NOT NULL, shape BIGINT NOT NULL,
+			state VARBINARY(16) NOT NULL, stage VARBINARY(16) NOT NULL, sealed BIGINT NOT NULL,
+			total BIGINT NOT NULL, loaded BIGINT NOT NULL, collisions BIGINT NOT NULL, spared BIGINT NOT NULL,
+			holes BIGINT NOT NULL, secret VARBINARY(32) NOT NULL, staging BIGINT NOT NULL,
+			failure VARBINARY(512) NOT NULL, token BIGINT NOT NULL, due BIGINT NOT NULL, PRIMARY KEY (id)`,
+		indexes:  []string{"pool, state, published, turn", "pool, label", "state, published", "shape", "due", "created"},
+		wideRows: true,
+	},
+	{
+		name: "idmint_coupon_claims",
+		columns: `batch BIGINT NOT NULL, place BIGINT NOT NULL, pool VARBINARY(255) NOT NULL,
+			owner VARBINARY(255) NOT NULL, taken BIGINT NOT NULL, claimed BIGINT NOT NULL,
+			ref VARBINARY(255) NOT NULL, redeemed BIGINT NOT NULL, released BIGINT NOT NULL, voided BIGINT NOT NULL,
+			PRIMARY KEY (batch, place)`,
+		indexes: []string{"pool, owner"},
+	},
+	{
+		name:    "idmint_coupon_codes",
+		columns: "code VARBINARY(64) NOT NULL, batch BIGINT NOT NULL, place BIGINT NOT NULL, PRIMARY KEY (code)",
+	},
+	{
+		name:    "idmint_coupon_holes",
+		columns: "batch BIGINT NOT NULL, place BIGINT NOT NULL, PRIMARY KEY (batch, place)",
+	},
+	{name: "idmint_coupon_imports", columns: couponPageColumns, wideRows: true},
+	{name: "idmint_coupon_pages", columns: couponPageColumns, wideRows: true},
+	{
+		name: "idmint_coupon_refills",
+		columns: `pool VARBINARY(255) NOT NULL, below BIGINT NOT NULL, total BIGINT NOT NULL, recipe VARBINARY(4096) NOT NULL,
+			valid_days BIGINT NOT NULL, published BIGINT NOT NULL, batch BIGINT NOT NULL,
+			failure VARBINARY(512) NOT NULL, pool_mark VARBINARY(272) NOT NULL, PRIMARY KEY (pool)`,
+	},
+	{
+		name: "idmint_coupon_releases",
+		columns: `batch BIGINT NOT NULL, place BIGINT NOT NULL, ref VARBINARY(255) NOT NULL, undid BIGINT NOT NULL,
+			PRIMARY KEY (batch, place, ref)`,
+	},
+}
+
+const couponPageColumns = "batch BIGINT NOT NULL, place BIGINT NOT NULL, codes MEDIUMBLOB NOT NULL, PRIMARY KEY (batch, place)"
