@@ -160,28 +160,34 @@ func admit(w writer, b *batch, shelf couponsql.Shelf, arrivals []arrival, object
 	return fresh, w.Shelve(shelf, b.ID, first, codes)
 }
 
-// indexFresh numbers the unknown arrivals without a gap. It first hopes that all are new.
-// Whenever one is not, it takes its rows back and sifts, so each round has fewer.
+// indexFresh numbers the unknown arrivals without a gap. Until the batch has met a known code,
+// it hopes that all are new. Whenever one is not, it sifts them and starts again.
 func indexFresh(w writer, b *batch, arrivals []arrival, object func(*batch) error) ([]arrival, error) {
-	for {
-		entries, normals := make([]couponsql.Entry, len(arrivals)), make([]string, len(arrivals))
+	for hopeful := b.Collisions == 0; ; hopeful = false {
+		if !hopeful {
+			known, err := sift(w, b, arrivals, object)
+			if err != nil {
+				return nil, err
+			}
+			arrivals = slices.DeleteFunc(arrivals, func(a arrival) bool { return known[a.normal] })
+		}
+		entries := make([]couponsql.Entry, len(arrivals))
 		for i, a := range arrivals {
-			entries[i], normals[i] = couponsql.Entry{Normal: a.normal, Place: place{Batch: b.ID, Position: b.Count + int64(i)}}, a.normal
+			entries[i] = couponsql.Entry{Normal: a.normal, Place: place{Batch: b.ID, Position: b.Count + int64(i)}}
 		}
 		if all, err := w.Index(entries); all || err != nil {
 			return arrivals, err
 		}
-		known, err := sift(w, b, normals, object)
-		if err != nil {
-			return nil, err
-		}
-		arrivals = slices.DeleteFunc(arrivals, func(a arrival) bool { return known[a.normal] })
 	}
 }
 
 // sift returns the codes that must stay where they are, and deletes the rows of the others: those
-// that b inserted in this round, and those that an abandoned batch has not yet released.
-func sift(w writer, b *batch, normals []string, object func(*batch) error) (map[string]bool, error) {
+// that b has just inserted, and those that an abandoned batch has not yet released.
+func sift(w writer, b *batch, arrivals []arrival, object func(*batch) error) (map[string]bool, error) {
+	normals := make([]string, len(arrivals))
+	for i, a := range arrivals {
+		normals[i] = a.normal
+	}
 	places, err := w.Find(normals)
 	if err != nil {
 		return nil, err

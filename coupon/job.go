@@ -11,6 +11,9 @@ import (
 	"idmint/coupon/couponsql"
 )
 
+// partingTime bounds what a job that has stopped still tries to tidy.
+const partingTime = time.Second
+
 // job is one attempt at a batch's outstanding work.
 //
 // Each of its transactions ends by swapping the batch's token for a new one. So an attempt that
@@ -18,7 +21,7 @@ import (
 // After any error it stops, and the next attempt goes on from what the row says.
 type job struct {
 	*Service
-	ctx context.Context // a job lives as long as one call
+	ctx context.Context
 
 	mu       sync.Mutex // held across a transaction
 	saved    batch
@@ -186,7 +189,7 @@ func (j *job) handBack(ctx context.Context, cause error) {
 	if j.saved.Stage == couponsql.Receiving {
 		return // it was never adopted, and is still its client's
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTime)
 	defer cancel()
 	_ = j.transact(ctx, pause, func(_ writer, b *batch) error {
 		if !stopping && b.State.Pending() {

@@ -16,16 +16,32 @@ func (j *job) publish() error {
 		if err := j.stage(); err != nil {
 			return err
 		}
-		err := j.commit(func(w writer, b *batch) error {
-			b.Stage = couponsql.Listing
-			return seal(w, b)
-		})
-		if err != nil {
+		if err := j.sealStaged(); err != nil {
 			return err
 		}
-		j.issued.Add(uint64(j.batch().Count))
 	}
 	return j.outlet.list(j.ctx, j.batch())
+}
+
+func (j *job) sealStaged() error {
+	err := j.commit(func(w writer, b *batch) error {
+		b.Stage = couponsql.Listing
+		return seal(w, b)
+	})
+	switch {
+	case err == nil:
+		j.issued.Add(uint64(j.batch().Count))
+	case errors.Is(err, errSuperseded) || errors.Is(err, errRestoring): // after any other error the seal may stand
+		j.dropStaged()
+	}
+	return err
+}
+
+// dropStaged deletes this attempt's staging set. Failing that, the set expires.
+func (j *job) dropStaged() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(j.ctx), partingTime)
+	defer cancel()
+	_ = j.outlet.unstage(ctx, j.batch())
 }
 
 func (j *job) stage() error {
@@ -52,7 +68,7 @@ func (j *job) stage() error {
 		err = unreachable(errors.New("it lost part of the staging set"))
 	}
 	if err != nil {
-		_ = j.outlet.unstage(context.WithoutCancel(j.ctx), b) // failing that, the set expires
+		j.dropStaged()
 	}
 	return err
 }
