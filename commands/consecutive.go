@@ -40,7 +40,7 @@ func appendSuccessors(out []byte, from, tail, count int) []byte {
 	for ; at < end; at += size {
 		tail++
 		*(*numberReply)(out[at:]) = model
-		out[at+size-4], out[at+size-3] = '0'+byte(tail/10), '0'+byte(tail%10) //nolint:gosec // single digits
+		out[at+size-4], out[at+size-3] = '0'+byte(tail/10), '0'+byte(tail%10)
 	}
 	return out[:end]
 }

@@ -18,7 +18,7 @@ var errNoAuth = refusal("NOAUTH", "Authentication required.")
 // session is one connection's state.
 type session struct {
 	table  *Table
-	ctx    context.Context //nolint:containedctx // the lifetime of every command
+	ctx    context.Context // the lifetime of every command
 	link   server.Link
 	opened time.Time
 

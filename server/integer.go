@@ -20,7 +20,7 @@ func ParseInt(text []byte) (int64, bool) {
 		n = n*10 + uint64(digit-'0')
 	}
 	if negative {
-		return int64(-n), n <= -math.MinInt64 //nolint:gosec // the range is checked
+		return int64(-n), n <= -math.MinInt64
 	}
-	return int64(n), n <= math.MaxInt64 //nolint:gosec // the range is checked
+	return int64(n), n <= math.MaxInt64
 }

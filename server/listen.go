@@ -3,9 +3,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -18,27 +16,6 @@ const socketMode = 0o660
 type listener struct {
 	net.Listener
 	tls *tls.Config
-}
-
-// LoadTLS reads the server's certificate and key. With a CA file, clients must show a certificate that it signed.
-func LoadTLS(certFile, keyFile, caFile string) (*tls.Config, error) {
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
-		return nil, fmt.Errorf("load the TLS certificate and key: %w", err)
-	}
-	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	if caFile == "" {
-		return config, nil
-	}
-	authorities, err := os.ReadFile(caFile) //nolint:gosec // the operator names the file
-	if err != nil {
-		return nil, fmt.Errorf("load the TLS CA: %w", err)
-	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-	if !config.ClientCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("load the TLS CA: %s holds no PEM certificate", caFile)
-	}
-	return config, nil
 }
 
 func (s *Server) bind(options Options) error {

@@ -41,7 +41,7 @@ type Server struct {
 	log       *zap.Logger
 	listeners []listener
 	budget    budget
-	ctx       context.Context //nolint:containedctx // the lifetime of every command
+	ctx       context.Context // the lifetime of every command
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
 

@@ -22,7 +22,7 @@ type directSocket struct {
 }
 
 func newDirectSocket(socket net.Conn) (*directSocket, error) {
-	raw, err := socket.(syscall.Conn).SyscallConn() //nolint:forcetypeassert // TCP and Unix sockets both are
+	raw, err := socket.(syscall.Conn).SyscallConn()
 	d := &directSocket{raw: raw}
 	d.send = func(fd uintptr) bool {
 		d.written, _ = transfer(unix.SYS_SENDTO, fd, d.data, unix.MSG_NOSIGNAL)
@@ -72,7 +72,7 @@ func (d *directSocket) pump(c *conn) (err error) {
 
 // unacknowledged returns how much the kernel has yet to get across to the client.
 func (d *directSocket) unacknowledged() (bytes int) {
-	_ = d.raw.Control(func(fd uintptr) { bytes, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) }) //nolint:gosec // a descriptor
+	_ = d.raw.Control(func(fd uintptr) { bytes, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) })
 	return bytes
 }
 
@@ -81,5 +81,5 @@ func transfer(call, fd uintptr, p []byte, flags uintptr) (int, syscall.Errno) {
 	if errno != 0 {
 		return 0, errno
 	}
-	return int(n), 0 //nolint:gosec // at most len(p)
+	return int(n), 0
 }
