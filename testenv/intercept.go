@@ -8,23 +8,24 @@ import (
 	"testing"
 )
 
-// Interception acts once, on the first request that matches. Its functions may block, and may be nil.
+// Interception acts once, on a request that matches. Its functions may block, and may be nil.
 type Interception struct {
 	Request       *regexp.Regexp
+	Skip          int64 // how many matches pass first
 	BeforeRequest func()
 	BeforeReply   func() (deliver bool) // false cuts the connection
-	happened      atomic.Bool
+	matches       atomic.Int64
 }
 
-// Intercept starts a proxy to target and returns its address. The test fails if no request matches.
+// Intercept starts a proxy to target and returns its address. The test fails if it never acts.
 func Intercept(t testing.TB, target string, interception *Interception) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() {
 		_ = listener.Close()
-		if !interception.happened.Load() {
-			t.Errorf("no request matched %s", interception.Request)
+		if interception.matches.Load() <= interception.Skip {
+			t.Errorf("too few requests matched %s", interception.Request)
 		}
 	})
 	go func() {
@@ -49,7 +50,7 @@ func (i *Interception) relay(client net.Conn, target string) {
 	go func() {
 		defer server.Close()
 		_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
-			if !i.happened.Load() && i.Request.Match(request) && !i.happened.Swap(true) {
+			if i.matches.Load() <= i.Skip && i.Request.Match(request) && i.matches.Add(1) == i.Skip+1 {
 				if i.BeforeRequest != nil {
 					i.BeforeRequest()
 				}
