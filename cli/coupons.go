@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"idmint/remote"
 )
 
 type couponsCommand struct {
@@ -27,10 +29,10 @@ type batch struct {
 func (b batch) onItsWay() bool { return b.State == "queued" || b.State == "loading" }
 
 // askBatch sends a command that is safe to repeat and answers with a batch's map.
-func (c *client) askBatch(ctx context.Context, args ...any) (b batch, err error) {
-	reply := redis.NewMapStringStringCmd(ctx, args...)
+func (c *client) askBatch(ctx context.Context, args ...any) (batch, error) {
+	reply := redis.NewMapStringInterfaceCmd(ctx, args...)
 	_ = c.Process(ctx, reply) // Scan returns the error
-	return b, reply.Scan(&b)
+	return remote.Scan[batch](reply)
 }
 
 // awaitLive follows a batch until it has gone live or never will.

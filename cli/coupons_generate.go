@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 
-	"github.com/redis/go-redis/v9"
+	"idmint/remote"
 )
 
 type couponsGenerateCommand struct {
@@ -33,7 +32,7 @@ func (c *couponsGenerateCommand) Run(ctx context.Context, out io.Writer) error {
 	// The batch always has a name, so that a command which is sent again cannot start a second one.
 	name := cmp.Or(c.Name, "cli-"+rand.Text())
 	b, err := server.askBatch(ctx, c.arguments(name)...)
-	if _, answered := errors.AsType[redis.Error](err); err != nil && (!answered || redis.HasErrorPrefix(err, "TRYAGAIN")) {
+	if err != nil && !remote.Refused(err) {
 		return fmt.Errorf("%w; the batch may have started, so run this again with --name %s", err, name)
 	}
 	if err == nil {

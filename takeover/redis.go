@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
+
+	"idmint/remote"
 )
 
 // Redis is the INCR counters of a Redis whose keys match a glob.
@@ -86,7 +88,7 @@ func (r Redis) Carve(ctx context.Context, counters []Counter, size int64) ([]Cou
 	carved := make([]Counter, len(counters))
 	for i, counter := range counters {
 		switch end, err := ends[i].Result(); {
-		case isReply(err):
+		case remote.Refused(err):
 			carved[i] = Counter{Key: counter.Key, Unfit: "Redis answered: " + err.Error()}
 		case err != nil:
 			return nil, err
@@ -95,10 +97,4 @@ func (r Redis) Carve(ctx context.Context, counters []Counter, size int64) ([]Cou
 		}
 	}
 	return carved, nil
-}
-
-// isReply reports whether err is a server's answer, not a failure to get one.
-func isReply(err error) bool {
-	_, ok := errors.AsType[redis.Error](err)
-	return ok
 }

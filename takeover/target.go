@@ -1,13 +1,13 @@
 package takeover
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
+
+	"idmint/remote"
 )
 
 // Connections is how many commands the target gets at once. The server commits
@@ -23,9 +23,9 @@ func NewTarget(client *redis.Client) *Target { return &Target{client} }
 // inspect returns what idmint has under the counters' keys.
 func (t *Target) inspect(ctx context.Context, counters []Counter) ([]sequence, error) {
 	pipe := t.client.Pipeline()
-	infos := make([]*redis.MapStringStringCmd, len(counters))
+	infos := make([]*redis.MapStringInterfaceCmd, len(counters))
 	for i, counter := range counters {
-		infos[i] = redis.NewMapStringStringCmd(ctx, "SEQ.INFO", counter.Key)
+		infos[i] = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", counter.Key)
 		_ = pipe.Process(ctx, infos[i]) // only queues
 	}
 	_, _ = pipe.Exec(ctx) // each command carries its own error
@@ -39,31 +39,31 @@ func (t *Target) inspect(ctx context.Context, counters []Counter) ([]sequence, e
 	return sequences, nil
 }
 
-func parseInfo(reply *redis.MapStringStringCmd) (sequence, error) {
-	var info struct {
-		Floor    int64  `redis:"floor"`
-		Mark     int64  `redis:"mark"`
-		Max      int64  `redis:"max"`
-		Scramble int64  `redis:"scramble"`
-		Format   string `redis:"format"`
-	}
-	switch err := reply.Scan(&info); {
-	case errors.Is(err, redis.Nil) || redis.HasErrorPrefix(err, "no such"):
+// sequenceInfo is the part of SEQ.INFO that a takeover needs.
+type sequenceInfo struct {
+	Floor    int64  `redis:"floor"`
+	Mark     int64  `redis:"mark"`
+	Max      int64  `redis:"max"`
+	Scramble int64  `redis:"scramble"`
+	Format   string `redis:"format"`
+}
+
+func parseInfo(reply *redis.MapStringInterfaceCmd) (sequence, error) {
+	info, err := remote.Scan[sequenceInfo](reply)
+	switch {
+	case redis.HasErrorPrefix(err, "no such"):
 		return sequence{}, nil
 	case redis.HasErrorPrefix(err, "WRONGTYPE"):
 		return sequence{unfit: "in idmint this key is a coupon pool"}, nil
-	case isRefusal(err):
+	case remote.Refused(err):
 		return sequence{unfit: "idmint answered: " + err.Error()}, nil
 	case err != nil:
 		return sequence{}, err
 	case info.Scramble != 0 || info.Format != "":
 		return sequence{unfit: "in idmint this key is scrambled or formatted, so it cannot continue a plain counter"}, nil
 	}
-	return sequence{exists: true, floor: info.Floor, mark: info.Mark, max: cmp.Or(info.Max, unlimited)}, nil
+	return sequence{exists: true, floor: info.Floor, mark: info.Mark, max: info.Max}, nil
 }
-
-// isRefusal reports whether err concerns one key, so that the others may still succeed.
-func isRefusal(err error) bool { return isReply(err) && !redis.HasErrorPrefix(err, "TRYAGAIN") }
 
 // apply carries the outcomes out, and rewrites those that the server refuses.
 func (t *Target) apply(ctx context.Context, outcomes []Outcome) error {
@@ -75,7 +75,7 @@ func (t *Target) apply(ctx context.Context, outcomes []Outcome) error {
 		}
 		group.Go(func() error {
 			err := t.client.Do(ctx, outcome.command()...).Err()
-			if isRefusal(err) {
+			if remote.Refused(err) {
 				outcomes[i].Action, outcomes[i].Note = Refused, "idmint answered: "+err.Error()
 			} else if err != nil {
 				return fmt.Errorf("importing %q: %w; it is safe to run this again", outcome.Key, err)
