@@ -73,7 +73,7 @@ func compile(from stored) (*definition, error) {
 	case d.Start < 0:
 		return nil, errors.New("START must not be negative")
 	case d.Start > d.limit:
-		return nil, fmt.Errorf("START %d is above the sequence's limit, %d", d.Start, d.limit)
+		return nil, fmt.Errorf("START %d is above %d, the last counter that MAX, SCRAMBLE and FORMAT allow", d.Start, d.limit)
 	}
 	return d, nil
 }

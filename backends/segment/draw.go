@@ -59,7 +59,7 @@ func (s *Sequences) takeHeld(q *sequence, want Want, ranges []backends.Range) (d
 
 // Draw serves at least one unit, waiting for the store if it must.
 func (s *Sequences) Draw(ctx context.Context, key []byte, want Want, ranges []backends.Range) (Drawn, error) {
-	if want.consecutive() && want.Size > roomInBlock(s.Lane, 0) {
+	if !want.fits(s.Lane) {
 		return Drawn{}, fmt.Errorf("this lane has at most %d consecutive IDs: ask for fewer, or use SEQ.NEXT with a count", s.Lane.Block)
 	}
 	ctx, cancel := context.WithTimeout(ctx, backends.Patience)

@@ -17,6 +17,11 @@ type Want struct {
 
 func (w Want) consecutive() bool { return w.Integers && w.Size > 1 }
 
+// fits reports whether the lane has such a unit at all.
+func (w Want) fits(lane backends.Lane) bool {
+	return !w.consecutive() || w.Size <= roomInBlock(lane, 0)
+}
+
 // holdings are the numbers that a node may serve, as ordinals of its lane, in rising order.
 type holdings struct {
 	leases []lease
@@ -107,6 +112,9 @@ func (h *holdings) take(want Want, w window, lane backends.Lane, out []backends.
 }
 
 func (h *holdings) takeConsecutive(want Want, w window, lane backends.Lane, out []backends.Range) (units int, last int64, _ []backends.Range) {
+	if !want.fits(lane) {
+		return 0, 0, out
+	}
 	for i := 0; i < len(h.leases) && units < want.Units; {
 		free := w.clip(h.leases[i].Range)
 		skip := roomInBlock(lane, free.above+1)
