@@ -20,6 +20,7 @@ import (
 	"idmint/backends/uuid"
 	"idmint/commands"
 	"idmint/conf"
+	"idmint/coupon"
 	"idmint/server"
 )
 
@@ -42,6 +43,7 @@ type parts struct {
 	snowflakes *snowflake.Generators
 	objectIDs  *objectid.Generator
 	uuids      *uuid.Generator
+	coupons    *coupon.Service
 	peers      *lanes.Peers
 	table      *commands.Table
 
@@ -58,7 +60,7 @@ func (p *parts) build(ctx context.Context, settings *conf.Settings, onCommit fun
 		return err
 	}
 	p.closers = append(p.closers, p.stores.Close)
-	for _, build := range []func() error{p.buildServer, p.buildSchemes, p.buildPeers} {
+	for _, build := range []func() error{p.buildServer, p.buildSchemes, p.buildCoupons, p.buildPeers} {
 		if err := build(); err != nil {
 			return errors.Join(err, p.close())
 		}
@@ -106,6 +108,21 @@ func (p *parts) buildSchemes() (err error) {
 	return err
 }
 
+func (p *parts) buildCoupons() error {
+	options := coupon.Options{Log: p.log}
+	if p.settings.PublishRedis != "" {
+		address, err := parseRedisURL("--publish-redis", p.settings.PublishRedis)
+		if err != nil {
+			return err
+		}
+		address.ContextTimeoutEnabled = true
+		options.Redis = redis.NewClient(address)
+		p.closers = append(p.closers, options.Redis.Close)
+	}
+	p.coupons = coupon.New(p.node.Store(), options)
+	return nil
+}
+
 func (p *parts) storeID() string { return p.node.Store().Health().ID }
 
 func (p *parts) buildPeers() error {
@@ -135,7 +152,7 @@ func (p *parts) buildTable() {
 		commands.Settings{Users: users(p.settings), Keys: p.node.Store(), IgnoreExpire: ignoreExpire, Stats: p.server.Stats, Version: version()},
 		commands.Counters(p.sequences, ignoreExpire), commands.Sequences(p.sequences),
 		commands.Snowflakes(p.snowflakes), commands.ObjectIDs(p.objectIDs), commands.UUIDs(p.uuids),
-		commands.Cluster(p.node, p.laneReport),
+		commands.Coupons(p.coupons), commands.Cluster(p.node, p.laneReport),
 	)
 }
 
@@ -148,6 +165,7 @@ func (p *parts) run(failed chan<- error) (stop func()) {
 	})
 	schemes.keep(p.sequences.Run)
 	schemes.keep(p.snowflakes.Run)
+	schemes.keep(p.coupons.Run)
 	schemes.start(p.peers.Run)
 
 	return func() {
