@@ -21,9 +21,10 @@ func (c *serveCommand) Run(ctx context.Context, log *zap.Logger) (err error) {
 	var p parts
 	var serving atomic.Bool
 	http := admin.New(admin.Options{
-		Ready:  func() bool { return serving.Load() && ctx.Err() == nil && p.node.Ready() },
-		Report: func(context.Context) admin.Report { return admin.Report{} },
-		Log:    log,
+		Ready:     func() bool { return serving.Load() && ctx.Err() == nil && p.node.Ready() },
+		Report:    p.report,
+		Authorize: p.maySeeReport,
+		Log:       log,
 	})
 	if err := p.build(ctx, &c.Settings, http.ObserveCommit, log); err != nil {
 		return err

@@ -67,7 +67,13 @@ groups:
         expr: max by (job) (delta(idmint_batches{state="failed"}[30m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "A coupon batch failed. If a refill rule started it, that rule is suspended."
+          summary: "A coupon batch failed."
+
+      - alert: IdmintRefillSuspended
+        expr: max by (job, pool) (idmint_pool_refill_suspended) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Pool {{ $labels.pool }} is no longer refilled."
 
       - alert: IdmintConnectionsNearLimit
         expr: idmint_connections / idmint_connections_limit > 0.8

@@ -26,7 +26,7 @@ const (
 type Options struct {
 	Ready     func() bool
 	Report    func(context.Context) Report
-	Authorize func(user, password string) bool // nil if there is no password
+	Authorize func(user, password string) bool // gets empty texts if the request has no login
 	Log       *zap.Logger
 }
 
@@ -82,7 +82,7 @@ func probe(ok func() bool) http.HandlerFunc {
 func (s *Server) guard(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		user, password, _ := r.BasicAuth()
-		if s.options.Authorize != nil && !s.options.Authorize(user, password) {
+		if !s.options.Authorize(user, password) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="idmint", charset="UTF-8"`)
 			http.Error(w, `log in as "default" with the server's password, or as a user without prefixes`, http.StatusUnauthorized)
 			return

@@ -34,20 +34,23 @@ func fullReport() Report {
 		Generators: []Generator{{Name: "default", Workers: []int64{3, 4}, InUse: true, RunwaySeconds: 600, Ends: time.Now().AddDate(1000, 0, 0)}},
 		Nodes:      []Node{{ID: "n1"}},
 		Coupons: &Coupons{
-			Pools:   []Pool{{Name: "welcome", Available: 7}},
+			Pools:   []Pool{{Name: "welcome", Available: 7, RefillBelow: 5, Suspended: "a batch failed"}},
 			Batches: []Batch{{ID: "b1", Pool: "welcome", State: "loading", Count: 10, Loaded: 4}},
 			Jobs:    map[string]int64{"loading": 1},
 		},
 	}
 }
 
-// serve returns the URL of a server. Unset options give a ready node with the report.
+// serve returns the URL of a server. Unset options give a ready, open node with the report.
 func serve(t *testing.T, report Report, options Options) string {
 	t.Helper()
 	options.Log = zaptest.NewLogger(t)
 	options.Report = func(context.Context) Report { return report }
 	if options.Ready == nil {
 		options.Ready = func() bool { return true }
+	}
+	if options.Authorize == nil {
+		options.Authorize = func(_, _ string) bool { return true }
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -112,6 +115,7 @@ func TestMetricsShowTheReport(t *testing.T) {
 		`idmint_runway_seconds{kind="generator",name="default"} 600`,
 		`idmint_layout_remaining_seconds{name="default"} 3.15`,
 		`idmint_pool_available{pool="welcome"} 7`,
+		`idmint_pool_refill_suspended{pool="welcome"} 1`,
 		`idmint_errors_total{kind="TRYAGAIN"} 2`,
 		"idmint_store_commit_seconds_count 1", "idmint_store_up 1")
 	if strings.Contains(text, "invoices") {

@@ -39,8 +39,9 @@ var (
 	clockBehind = gauge("clock_behind_seconds", "How far the clock is behind the latest time that was used or recorded.")
 	clockSkewed = gauge("clock_skewed", "1 while snowflakes are refused because of the clock.")
 
-	poolStock = gauge("pool_available", "Codes that a pool can hand out.", "pool")
-	batches   = gauge("batches", "Coupon batches in the store.", "state")
+	poolStock       = gauge("pool_available", "Codes that a pool can hand out.", "pool")
+	refillSuspended = gauge("pool_refill_suspended", "1 while a failed batch has stopped a pool's refill rule.", "pool")
+	batches         = gauge("batches", "Coupon batches that are queued, loading or failed.", "state")
 
 	connections     = gauge("connections", "Open client connections.")
 	connectionLimit = gauge("connections_limit", "The most client connections allowed.")
@@ -138,7 +139,13 @@ func (out samples) addReserves(r Report) {
 
 func (out samples) addCoupons(c *Coupons) {
 	for _, pool := range c.Pools {
-		out.add(poolStock, float64(pool.Available), visible(pool.Name))
+		name := visible(pool.Name)
+		if !pool.Published {
+			out.add(poolStock, float64(pool.Available), name)
+		}
+		if pool.RefillBelow > 0 {
+			out.add(refillSuspended, oneIf(pool.Suspended != ""), name)
+		}
 	}
 	for state, count := range c.Jobs {
 		out.add(batches, float64(count), state)

@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,7 +66,7 @@ type Node struct {
 // Sequence is one key held in memory.
 type Sequence struct {
 	Key, Mode        string
-	Last, Mark, Held int64
+	Last, Mark, Held int64   // Last is negative if this node has issued none
 	Strict           bool    // it reserves nothing, so it has no runway
 	RunwaySeconds    float64 // +Inf while idle
 }
@@ -82,13 +84,16 @@ type Generator struct {
 type Coupons struct {
 	Pools   []Pool
 	Batches []Batch
-	Jobs    map[string]int64 // batches, by state
+	Jobs    map[string]int64 // batches that are queued, loading or failed
 }
 
 // Pool is one coupon pool.
 type Pool struct {
 	Name              string
 	Available, Issued int64
+	RefillBelow       int64  // zero without a refill rule
+	Published         bool   // the rule fills a Redis, which holds the stock
+	Suspended         string // why the rule has stopped, if it has
 }
 
 // Batch is one batch of codes.
@@ -99,8 +104,11 @@ type Batch struct {
 
 func firstRows[T any](rows []T) []T { return rows[:min(len(rows), MaxRows)] }
 
-// bounded returns the report with no table longer than MaxRows.
+// bounded returns the report with no table longer than MaxRows. Generators in use come first.
 func (r Report) bounded() Report {
+	r.Generators = slices.SortedStableFunc(slices.Values(r.Generators), func(a, b Generator) int {
+		return cmp.Compare(oneIf(b.InUse), oneIf(a.InUse))
+	})
 	r.Sequences, r.Generators, r.Nodes = firstRows(r.Sequences), firstRows(r.Generators), firstRows(r.Nodes)
 	if c := r.Coupons; c != nil {
 		r.Coupons = &Coupons{Pools: firstRows(c.Pools), Batches: firstRows(c.Batches), Jobs: c.Jobs}
