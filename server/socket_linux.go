@@ -45,6 +45,8 @@ func (d *directSocket) tryWrite(p []byte) int {
 // net.Conn would read again to be told so. An end of stream that came together with those
 // bytes raises no new event; it is found after the deadline, which the caller must have set.
 func (d *directSocket) pump(c *conn) (err error) {
+	monitor.addUsers(1)
+	defer monitor.addUsers(-1)
 	waitErr := d.raw.Read(func(fd uintptr) (done bool) {
 		for {
 			space := c.reader.space()
