@@ -58,8 +58,9 @@ type socket struct {
 type generator struct {
 	script
 	poll      int
-	sockets     []socket
+	sockets   []socket
 	events    []unix.EpollEvent
+	buffer    []byte
 	start     time.Time
 	window    time.Duration
 	sent      int
@@ -68,7 +69,10 @@ type generator struct {
 }
 
 func newGenerator(s script, window time.Duration) *generator {
-	return &generator{script: s, window: window, sampler: newSampler(window), latencies: make([]time.Duration, 0, 1<<20)}
+	return &generator{
+		script: s, window: window, sampler: newSampler(window),
+		buffer: make([]byte, 64<<10), latencies: make([]time.Duration, 0, 1<<20),
+	}
 }
 
 // play runs the script for the window, or to its limit, and checks the replies afterwards.
@@ -175,7 +179,7 @@ func (g *generator) drain() error {
 		}
 		if timedOut {
 			stuck := slices.IndexFunc(g.sockets, func(c socket) bool { return len(c.flights) > 0 })
-			return g.sockets[stuck].fault("replies are missing")
+			return fault("replies are missing", g.sockets[stuck].unread)
 		}
 	}
 	return nil
@@ -205,26 +209,29 @@ func (g *generator) send(c *socket, due time.Duration) error {
 	return nil
 }
 
+// receive reads into a buffer that all sockets share, which therefore stays in the cache.
 func (g *generator) receive(c *socket) error {
-	c.unread = slices.Grow(c.unread, 1024)
-	free := c.unread[len(c.unread):cap(c.unread)]
-	n, err := unix.Read(c.fd, free)
+	n, err := unix.Read(c.fd, g.buffer)
 	if n <= 0 {
-		return errors.Join(c.fault("the server hung up"), err)
+		return errors.Join(fault("the server hung up", c.unread), err)
 	}
-	c.unread = c.unread[:len(c.unread)+n]
-	c.lines += bytes.Count(free[:n], []byte{'\n'})
-	now := time.Since(g.start)
-	for c.lines >= g.lines {
-		replies := c.firstLines(g.lines)
+	now, received := time.Since(g.start), g.buffer[:n]
+	c.lines += bytes.Count(received, []byte{'\n'})
+	if len(c.unread) > 0 {
+		c.unread = append(c.unread, received...)
+		received = c.unread
+	}
+	for ; c.lines >= g.lines; c.lines -= g.lines {
+		replies := withoutLastLines(received, c.lines-g.lines)
 		if len(c.flights) == 0 || g.shape.integer && bytes.IndexByte(replies, '-') >= 0 {
-			return c.fault("unexpected reply")
+			return fault("unexpected reply", received)
 		}
 		g.latencies = append(g.latencies, now-c.flights[0].due)
 		g.sampler.offer(c.flights[0], now, replies, g.ids)
-		c.lines -= g.lines
-		c.unread = c.unread[:copy(c.unread, c.unread[len(replies):])]
-		c.flights = c.flights[:copy(c.flights, c.flights[1:])]
+		received, c.flights = received[len(replies):], slices.Delete(c.flights, 0, 1)
+	}
+	if len(received) != len(c.unread) {
+		c.unread = append(c.unread[:0], received...)
 	}
 	if g.interval == 0 && len(c.flights) == 0 {
 		return g.send(c, now)
@@ -232,20 +239,19 @@ func (g *generator) receive(c *socket) error {
 	return nil
 }
 
-// firstLines walks back from the end, which is nearly always where they stop.
-func (c *socket) firstLines(count int) []byte {
-	end := len(c.unread)
-	for range c.lines - count + 1 {
-		end = bytes.LastIndexByte(c.unread[:end], '\n')
+// withoutLastLines drops count whole lines, and any unfinished one, from the end of text.
+func withoutLastLines(text []byte, count int) []byte {
+	end := len(text)
+	for range count + 1 {
+		end = bytes.LastIndexByte(text[:end], '\n')
 	}
-	return c.unread[:end+1]
+	return text[:end+1]
 }
 
-// fault quotes what the socket has received, from the first error or nil if there is one.
-func (c *socket) fault(what string) error {
-	from := 0
-	if at := refusal.FindIndex(c.unread); at != nil {
-		from = at[0]
+// fault quotes what was received, from the first error or nil if there is one.
+func fault(what string, received []byte) error {
+	if at := refusal.FindIndex(received); at != nil {
+		received = received[at[0]:]
 	}
-	return fmt.Errorf("%s: %.200q", what, c.unread[from:])
+	return fmt.Errorf("%s: %.200q", what, received)
 }

@@ -4,32 +4,25 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
 	"github.com/redis/go-redis/v9"
 )
 
 func strictVersusTickets(r rig) []contender {
-	const deadlock = 1213
 	node := r.onNewDatabase()
 	node.do(r.t.Context(), r.t, "SEQ.CREATE", "id", "STRICT")
-	peer := r.plainSQL("CREATE TABLE tickets (id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, stub CHAR(1) NOT NULL UNIQUE)")
+	// With the usual secondary index on stub, 50 writers mostly deadlock, which would flatter idmint.
+	peer := r.plainSQL("CREATE TABLE tickets (stub CHAR(1) NOT NULL PRIMARY KEY, id BIGINT NOT NULL AUTO_INCREMENT, KEY (id))")
 	replace := peer.prepare("REPLACE INTO tickets (stub) VALUES ('a')")
 	ticket := func(ctx context.Context, _ int) (string, error) {
-		for {
-			result, err := replace.ExecContext(ctx)
-			if errors.Is(err, &mysql.MySQLError{Number: deadlock}) {
-				continue
-			}
-			if err != nil {
-				return "", err
-			}
-			id, err := result.LastInsertId()
-			return strconv.FormatInt(id, 10), err
+		result, err := replace.ExecContext(ctx)
+		if err != nil {
+			return "", err
 		}
+		id, err := result.LastInsertId()
+		return strconv.FormatInt(id, 10), err
 	}
 	return []contender{
 		node.playing(r.t, always(repeated("INCR id", 1, counterShape))),
