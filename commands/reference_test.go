@@ -21,7 +21,7 @@ const (
 
 // wholeTable has every family, and no backend.
 func wholeTable() *Table {
-	return NewTable(Settings{}, Counters(nil, nil), Sequences(nil), Snowflakes(nil), ObjectIDs(nil), UUIDs(nil), Cluster(nil, nil))
+	return NewTable(Settings{}, Counters(nil, nil), Sequences(nil), Snowflakes(nil), ObjectIDs(nil), UUIDs(nil), Cluster(nil, nil), Coupons(nil))
 }
 
 // leafRows returns the rows that can be called.
