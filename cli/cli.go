@@ -55,7 +55,7 @@ func Main(args []string) int {
 		kong.BindSingletonProvider(func() (*zap.Logger, error) { return newLogger(logging) }))
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "idmint: %s\nAdd --help for usage.\n", credentials.ReplaceAllString(err.Error(), ":***@"))
+		fmt.Fprintf(os.Stderr, "idmint: %s (see --help)\n", credentials.ReplaceAllString(err.Error(), ":***@"))
 		return exitUsage
 	}
 

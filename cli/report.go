@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strconv"
 
 	"idmint/commands"
 	"idmint/server/admin"
@@ -18,6 +19,7 @@ func (p *parts) report(ctx context.Context) admin.Report {
 		r.Lane = lane.String()
 	}
 	p.reportNodes(ctx, &r)
+	p.reportCoupons(ctx, &r)
 	p.reportStore(&r)
 	p.reportClients(&r)
 	p.reportSequences(&r)
@@ -77,6 +79,31 @@ func (p *parts) reportSnowflakes(r *admin.Report) {
 	for _, g := range stats.Generators {
 		r.Generators = append(r.Generators, admin.Generator{
 			Name: g.Name, Layout: g.Preset(), Workers: g.Workers, InUse: g.InUse, RunwaySeconds: g.Runway.Seconds(), Ends: g.Ends(),
+		})
+	}
+}
+
+func (p *parts) reportCoupons(ctx context.Context, r *admin.Report) {
+	r.Issued["coupon"] = p.coupons.Activity().Issued
+	stats, err := p.coupons.Stats(ctx, admin.MaxRows)
+	if err != nil {
+		return
+	}
+	r.Coupons = &admin.Coupons{Jobs: map[string]int64{}}
+	for state, count := range stats.Counts {
+		r.Coupons.Jobs[string(state)] = count
+	}
+	for _, info := range stats.Pools {
+		pool := admin.Pool{Name: info.Name, Available: info.Available, Issued: info.Issued, Suspended: info.Suspended}
+		if info.Refill != nil {
+			pool.RefillBelow, pool.Published = info.Refill.Below, info.Refill.ToRedis
+		}
+		r.Coupons.Pools = append(r.Coupons.Pools, pool)
+	}
+	for _, b := range stats.Batches {
+		r.Coupons.Batches = append(r.Coupons.Batches, admin.Batch{
+			ID: strconv.FormatInt(b.ID, 10), Pool: b.Pool, State: string(b.State), Error: b.Error,
+			Count: b.Count, Loaded: b.Loaded, Issued: b.Issued,
 		})
 	}
 }

@@ -150,6 +150,7 @@ func TestMistakesAreNamedAndQuoteNoSecret(t *testing.T) {
 		{args: "--horizon 0s", want: "--horizon is 0s"},
 		{args: "--tls-ca ca.pem", want: "both --tls-cert and --tls-key"},
 		{args: "--tls-cert no.pem --tls-key no.key", want: "no.pem"},
+		{file: "\n", want: "the file is empty"},
 		{file: "mysql = ''", want: "set but empty"},
 		{file: "\n\nlisen = 'x'", want: `line 3: unknown key "lisen"`},
 		{file: "[server]\nlisten = 'x'", want: `line 1: unknown key "server"`},

@@ -36,6 +36,9 @@ func (s *Settings) readFile(flags flagSet) error {
 }
 
 func (s *Settings) decode(text []byte, flags flagSet) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the file is empty, which would select the default store; fill it or leave --config out")
+	}
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
 		return explain(text, err)

@@ -3,6 +3,7 @@ package ops_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
@@ -95,6 +96,9 @@ func TestRollingRestartBehindHAProxyRepeatsNothingAndFailsNothing(t *testing.T) 
 	}
 	for _, node := range nodes {
 		makeProgress()
+		testenv.Eventually(t, "the node to carry some of the load", func() bool {
+			return ctx.Err() != nil || !strings.Contains(wantStatus(t, node.HTTPAddr, "/metrics", http.StatusOK), `{scheme="snowflake"} 0`)
+		})
 		node.Stop(t)
 		node.Restart(t)
 	}

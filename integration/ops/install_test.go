@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"debug/elf"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,7 @@ func servesTheMainCommands(t *testing.T, binary string) {
 			t.Errorf("%s answered %q", command, reply)
 		}
 	}
-	wantTexts(t, wantStatus(t, node.HTTPAddr, "/", 200), "orders")
+	wantTexts(t, wantStatus(t, node.HTTPAddr, "/", http.StatusOK), "orders")
 	node.Stop(t)
 }
 

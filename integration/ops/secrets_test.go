@@ -72,7 +72,7 @@ func TestNoSecretShowsWhenACommandFails(t *testing.T) {
 	denied := strings.Replace(db.DSN, "root@", "root:"+secretWord+"@", 1)
 	for _, args := range [][]string{
 		{"check", "--mysql", denied},
-		{"check", "--mirror-mysql", denied},
+		{"check", "--mysql", db.DSN, "--mirror-mysql", denied},
 		{"check", denied},
 		{"check", "--mysql", "root:" + secretWord + "@host/db"},
 		{"check", "--pasword=" + secretWord},
