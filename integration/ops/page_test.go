@@ -27,17 +27,18 @@ func browse(t *testing.T, url string, args ...string) string {
 
 func TestStatusPageInChromium(t *testing.T) {
 	dsn := testenv.MySQL(t).DSN
-	node := testenv.StartNode(t, "--mysql", dsn, "--password", "secret")
+	node := testenv.StartNode(t, "--mysql", dsn, "--password", "secret", "--horizon", "1m")
 	peer := testenv.StartNode(t, "--mysql", dsn)
 	stock(t, node, "welcome", "20000")
 	stock(t, node, "gift-cards", "500")
 	do(t, peer, "SNOWFLAKE.NEXT")
 	do(t, node, "SEQ.CREATE invoices STRICT", "SEQ.NEXT invoices 42", "SEQ.NEXT orders 48000", "SEQ.NEXT users 310",
-		"SNOWFLAKE.NEXT 9000", "SNOWFLAKE.CREATE web LAYOUT js53", "OBJECTID.NEXT 1200", "UUID.NEXT 700", "SPOP welcome 1350")
+		"SNOWFLAKE.NEXT 9000", "SNOWFLAKE.CREATE web LAYOUT js53", "OBJECTID.NEXT 1200", "UUID.NEXT 700", "SPOP welcome 1350",
+		"COUPON.REFILL welcome 5000 20000")
 	url := "http://default:secret@" + node.HTTPAddr + "/"
 	if *screenshot != "" {
 		do(t, node, "COUPON.GENERATE spring-sale 400000")
-		browse(t, url, "--screenshot="+*screenshot, "--window-size=1120,1130", "--hide-scrollbars")
+		browse(t, url, "--screenshot="+*screenshot, "--window-size=1120,1190", "--hide-scrollbars")
 	}
 
 	const markup = `<img/src=x/onerror="document.title='run'">`

@@ -41,15 +41,16 @@ func (s *Server) servePage(w http.ResponseWriter, _ *http.Request) {
 
 // runwayBar is a runway as a share of the horizon, which is what a node aims to hold.
 type runwayBar struct {
-	Percent int
-	Text    string
+	Percent  int
+	Text     string
+	Draining bool // the store is down, so nothing is added
 }
 
-func newRunwayBar(seconds float64, horizon time.Duration) runwayBar {
+func newRunwayBar(seconds float64, r Report) runwayBar {
 	if math.IsInf(seconds, 1) {
-		return runwayBar{100, "idle"}
+		return runwayBar{Percent: 100, Text: "idle"}
 	}
-	return runwayBar{int(100 * min(1, seconds/horizon.Seconds())), span(seconds)}
+	return runwayBar{int(100 * min(1, seconds/r.Horizon.Seconds())), span(seconds), !r.Store.Up}
 }
 
 // span writes a time in the largest unit of which it holds two.
