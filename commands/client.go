@@ -33,8 +33,8 @@ func (t *Table) clientCommands() []Command {
 				Summary: "Accepts the modes in which nothing is cached unasked.", Reply: "OK.",
 			},
 			{
-				Name: "CACHING", Syntax: "YES|NO", Arity: 3, Role: Read, Run: func(*Call) error { return errNoCaching },
-				Summary: "Is always refused, so that no reply is cached.", Reply: "An error.",
+				Name: "CACHING", Syntax: "YES|NO", Arity: 3, Role: Read, Run: refuseCaching,
+				Summary: "Is always refused, so that no reply is cached.", Reply: "An error. A MULTI that comes next is aborted too.",
 			},
 		},
 	}}
@@ -101,6 +101,12 @@ func clientTracking(c *Call) error {
 	if len(c.Args) == 3 && c.Is(2, "OFF") || len(c.Args) == 4 && c.Is(2, "ON") && c.Is(3, "OPTIN") {
 		return replyOK(c)
 	}
+	return errNoCaching
+}
+
+// refuseCaching also dooms a MULTI that comes next: rueidis ignores the error, and would cache what EXEC returns.
+func refuseCaching(c *Call) error {
+	c.session.doomedStep = c.session.step + 1
 	return errNoCaching
 }
 

@@ -27,6 +27,8 @@ type session struct {
 	label label // guarded by the table's lock
 	multi transaction
 
+	step, doomedStep int64 // counts dispatches; a MULTI at doomedStep cannot be executed
+
 	call   Call  // used again for every command; its out is the connection's buffer
 	recent *row  // the last command looked up
 	ended  error // why nothing more may run
@@ -81,6 +83,7 @@ func (s *session) Serve(requests []server.Request, out []byte) ([]byte, error) {
 
 func (s *session) serve(requests []server.Request) {
 	for len(requests) > 0 && s.ended == nil {
+		s.step++
 		switch r, err := s.admit(requests[0].Args); {
 		case err != nil:
 			requests = s.refuse(r, requests, err)

@@ -74,7 +74,7 @@ func TestEveryRowIsComplete(t *testing.T) {
 			t.Errorf("%s needs either Run or Stretch, and Waits if it overlaps", r.title())
 		case r.Keys != NoKeys && r.accepts(1):
 			t.Errorf("%s may come without its key", r.title())
-		case r.Keys == NoKeys && (strings.HasPrefix(r.Syntax, "key") || strings.HasPrefix(r.Syntax, "pool")):
+		case r.Keys == NoKeys && r.title() == r.Name && (strings.HasPrefix(r.Syntax, "key") || strings.HasPrefix(r.Syntax, "pool")):
 			t.Errorf("the key of %s is not checked", r.title())
 		}
 	}

@@ -127,7 +127,7 @@ func beginTransaction(c *Call) error {
 	if c.session.multi.open {
 		return errors.New("MULTI calls can not be nested")
 	}
-	c.session.multi.open = true
+	c.session.multi.open, c.session.multi.spoiled = true, c.session.step == c.session.doomedStep
 	return replyOK(c)
 }
 
