@@ -30,7 +30,7 @@ func (f couponFamily) adminCommands() []Command {
 	}, {
 		Name: "COUPON.IMPORT", Summary: "Loads many codes as one shuffled batch, all or nothing.",
 		Subcommands: []Command{{
-			Name: "BEGIN", Syntax: "pool",
+			Name: "BEGIN", Syntax: "target-pool",
 			Summary: "Opens an import.",
 			Reply:   "Its batch ID. Any node takes the calls that follow. It fails after a minute without one.",
 			Arity:   3, Role: Admin, Waits: true, Run: f.beginImport,
