@@ -116,7 +116,10 @@ func (s *Service) Generate(ctx context.Context, order Order) (BatchInfo, error) 
 		return BatchInfo{}, err
 	}
 	s.jobsDue.send()
-	return s.awaitBriefly(ctx, b.ID)
+	if info, err := s.awaitBriefly(ctx, b.ID); err == nil {
+		return info, nil
+	}
+	return describe(b), nil // after an error the client would order a second batch
 }
 
 // checkOrder refuses what is wrong whatever the store holds.

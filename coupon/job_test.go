@@ -217,3 +217,18 @@ func TestAPopWhoseCommitIsInDoubtHandsOutNothing(t *testing.T) {
 		sameCodes(t, n.drain("p"), codes[3:])
 	})
 }
+
+// deafened refuses every request after a node's first commit, which succeeds.
+type deafened struct{ crashing }
+
+func (g *deafened) Commit(_ *store.Tx, commit func() error) error {
+	g.commits.Add(1)
+	return commit()
+}
+
+func TestAnOrderThatWasStoredIsNeverAnsweredWithAnError(t *testing.T) {
+	n := startNode(t, storetest.Open(t), Options{})
+	info, err := idleNode(t, n.store.Guarded(&deafened{crashing{at: 1}}), Options{}).Generate(n.ctx, Order{Recipe: standard, Pool: "p", Count: 5})
+	succeeds(t, err)
+	equal(t, "state", n.settled(info.ID).State, couponsql.Live)
+}
