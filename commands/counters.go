@@ -146,11 +146,12 @@ func (f counterFamily) set(c *Call) error {
 		return err
 	}
 	done := true
-	if ifAbsent {
+	switch {
+	case ifAbsent:
 		done, err = f.sequences.SetIfAbsent(c.Context(), c.Text(1), n)
-	} else if c.session.user.Role.includes(Admin) {
+	case c.session.user.Role.includes(Admin):
 		err = f.sequences.Set(c.Context(), c.Text(1), n)
-	} else {
+	default:
 		err = refusal("NOPERM", "this user has no permissions to run the 'set' command without NX; it needs the admin role")
 	}
 	if done {

@@ -20,6 +20,7 @@ type backlog struct {
 	writing  map[backends.MarkID]backends.Mark
 	recorded uint64 // calls of record so far
 	flushed  uint64 // how many of those are durable
+	failure  error  // of the last write, unless its caller merely gave up
 }
 
 func newBacklog(write func(context.Context, []backends.Mark) error) *backlog {
@@ -54,6 +55,12 @@ func (b *backlog) unwritten(id backends.MarkID) (backends.Mark, bool) {
 	return mark, ok
 }
 
+func (b *backlog) lastFailure() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.failure
+}
+
 func (b *backlog) flush(ctx context.Context) error {
 	b.mu.Lock()
 	wanted := b.recorded
@@ -81,6 +88,9 @@ func (b *backlog) flush(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.writing = nil
+	if ctx.Err() == nil || err == nil {
+		b.failure = err
+	}
 	if err != nil {
 		maps.Copy(taken, b.waiting)
 		b.waiting = taken

@@ -145,12 +145,15 @@ func Check(ctx context.Context, options Options) (found store.Description, err e
 		defer serving.Close() //nolint:errcheck // all is committed
 	} else if found.Role == store.RoleNone {
 		expected, err := options.expectation(found)
-		if err != nil || expected.id == "" {
+		if err == nil && expected.id != "" {
+			err = expected.verify(found)
+		}
+		if err != nil {
 			return found, err
 		}
-		return found, expected.verify(found)
+		return found, checkRemote(ctx, options.MirrorMySQL, found.Identity)
 	}
-	if found, err = options.identify(ctx, found, serving); err != nil || options.MirrorMySQL == "" {
+	if found, err = options.identify(ctx, found, serving); err != nil {
 		return found, err
 	}
 	return found, checkRemote(ctx, options.MirrorMySQL, found.Identity)

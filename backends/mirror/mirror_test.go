@@ -74,3 +74,16 @@ func TestTheMarginSkipsOnlyCountersAndNeverWraps(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailingLocalMirrorIsTroubleUntilAFlushSucceeds(t *testing.T) {
+	failure := errors.New("the disk is full")
+	s := &Stores{local: newBacklog(func(context.Context, []backends.Mark) error { return failure })}
+	s.Record(backends.Mark{ID: "key:a"})
+	if s.Trouble() != nil || s.Flush(t.Context()) == nil || backends.KindOf(s.Trouble()) != backends.KindTryAgain {
+		t.Errorf("after a failed flush the trouble is %v", s.Trouble())
+	}
+	failure = nil
+	if s.Flush(t.Context()) != nil || s.Trouble() != nil {
+		t.Errorf("after a good flush the trouble is %v", s.Trouble())
+	}
+}

@@ -53,13 +53,22 @@ func (r *remote) flush(ctx context.Context) error {
 	return err
 }
 
+// checkRemote only reaches the mirror of a store that has no identity yet.
 func checkRemote(ctx context.Context, dsn string, identity store.Identity) error {
+	if dsn == "" {
+		return nil
+	}
 	target, err := openRemote(dsn)
 	if err != nil {
 		return err
 	}
 	defer target.Close() //nolint:errcheck // all is committed
-	if err := adoptAsMirror(ctx, target, identity); err != nil {
+	if identity.ID == "" {
+		_, err = target.Now(ctx)
+	} else {
+		err = adoptAsMirror(ctx, target, identity)
+	}
+	if err != nil {
 		return fmt.Errorf("--mirror-mysql: %w", err)
 	}
 	return nil

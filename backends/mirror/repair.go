@@ -98,6 +98,10 @@ func (s *Stores) Counters(ctx context.Context) ([]backends.Mark, error) {
 }
 
 // DropCounters forgets counters that no longer advance, once the store is known to cover them.
+// Their successor is made durable first: a mirror without a counter could not show a rewind.
 func (s *Stores) DropCounters(ctx context.Context, ids []backends.MarkID) error {
+	if err := s.Flush(ctx); err != nil {
+		return err
+	}
 	return s.dir.store.Update(ctx, func(tx *store.Tx) error { return tx.Delete(ids...) })
 }

@@ -99,10 +99,22 @@ func (s *Stores) Flush(ctx context.Context) error {
 	if s.local == nil {
 		return nil
 	}
-	if err := s.local.flush(ctx); err != nil {
-		return backends.Unavailable(fmt.Errorf("the mirror in the data directory cannot be written: %w", err))
+	return unwritable(s.local.flush(ctx))
+}
+
+// Trouble returns an error while the local mirror is failing. A lease would then be made only to be thrown away.
+func (s *Stores) Trouble() error {
+	if s.local == nil {
+		return nil
 	}
-	return nil
+	return unwritable(s.local.lastFailure())
+}
+
+func unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return backends.Unavailable(fmt.Errorf("the mirror in the data directory cannot be written: %w", err))
 }
 
 // Run writes the mirrors in the background until ctx ends, and then once more.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -9,7 +10,13 @@ import (
 	"idmint/backends/store"
 )
 
-const obeyPoll = 20 * time.Millisecond
+const (
+	obeyPoll = 20 * time.Millisecond
+	// obeyPatience outlasts both a peer's silence and its wait after a rewind.
+	obeyPatience = lapse + peerPatience
+)
+
+var errNotObeyed = backends.Unavailable(errors.New("the change is stored, but a node has not confirmed it yet: send the command again"))
 
 // learnChanges applies the keys that were redefined since the last heartbeat, which acknowledges them.
 // Revisions are handed out under one row lock, so they become visible in order.
@@ -29,16 +36,16 @@ func (n *Node) learnChanges(ctx context.Context) error {
 
 // AwaitObeyed returns once every peer that is in touch with the store obeys the change with this revision.
 func (n *Node) AwaitObeyed(ctx context.Context, revision int64) error {
+	deadline := time.Now().Add(obeyPatience)
 	for revision > 0 && n.public.Shared() {
 		obeyed, err := n.obeyedRevision(ctx)
 		if err != nil || obeyed >= revision {
 			return err
 		}
-		select {
-		case <-time.After(obeyPoll):
-		case <-ctx.Done():
-			return backends.Unavailable(ctx.Err())
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return errNotObeyed
 		}
+		time.Sleep(obeyPoll)
 	}
 	return nil
 }

@@ -25,7 +25,8 @@ type peer struct {
 	silence time.Duration
 }
 
-func (p *peer) inTouch() bool { return p.silence <= lapse }
+func (p peer) inTouch() bool        { return p.silence <= lapse }
+func (p peer) stillRepairing() bool { return p.Repairing && p.inTouch() }
 
 // beat learns the state of the cluster and then reports in. Its commit vouches for what it read.
 func (n *Node) beat(ctx context.Context) ([]peer, error) {
@@ -93,7 +94,8 @@ func (n *Node) readPeers(ctx context.Context, from *store.Store) (peers []peer, 
 	}
 	for _, beat := range beats {
 		if beat.ID != n.id {
-			peers = append(peers, peer{beat, now.Sub(beat.LastSeen)})
+			// A heartbeat from the future is from before the store's clock stepped back.
+			peers = append(peers, peer{beat, now.Sub(beat.LastSeen).Abs()})
 		}
 	}
 	return peers, askedByWall.Add(trip / 2).Sub(now), nil

@@ -64,19 +64,25 @@ func (n *Node) joinShared(ctx context.Context) error {
 	n.wait = n.wait.restarted()
 	n.wait.inFull, n.rewound = n.wait.inFull || n.rewound, false
 
-	if err := n.stores.DropCounters(ctx, counters); err != nil {
-		return err
-	}
-	return n.own.Update(ctx, func(tx *store.Tx) error {
-		// Taking the predecessor's place in one commit leaves peers no moment with neither to wait for.
+	return n.succeed(ctx, counters)
+}
+
+// succeed takes the place of the counters' owners.
+func (n *Node) succeed(ctx context.Context, counters []backends.MarkID) error {
+	// One commit leaves peers no moment with neither node to wait for.
+	err := n.own.Update(ctx, func(tx *store.Tx) error {
 		if err := tx.Forget(ownersOf(counters)...); err != nil {
 			return err
 		}
-		if err := tx.Beat(n.heartbeat()); err != nil {
-			return err
-		}
-		return tx.Delete(counters...)
+		return tx.Beat(n.heartbeat())
 	})
+	if err != nil {
+		return err
+	}
+	if err := n.stores.DropCounters(ctx, counters); err != nil {
+		return err
+	}
+	return n.own.Update(ctx, func(tx *store.Tx) error { return tx.Delete(counters...) })
 }
 
 func ownersOf(counters []backends.MarkID) (nodes []string) {

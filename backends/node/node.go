@@ -5,6 +5,7 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -127,6 +128,9 @@ func (n *Node) step(ctx context.Context) error {
 	peers, err := n.beat(ctx)
 	if err != nil {
 		return err
+	}
+	if n.wait == nil && slices.ContainsFunc(peers, peer.stillRepairing) {
+		n.wait = &peerWait{inFull: true} // a rewind to before this node's first commit
 	}
 	if n.wait != nil && !n.wait.over(peers, time.Now()) {
 		n.gate.explain(errWaitingForPeers)

@@ -34,10 +34,10 @@ func (w *peerWait) over(peers []peer, now time.Time) bool {
 	}
 	reported := !w.inFull
 	for _, p := range peers {
-		if p.Repairing && p.inTouch() {
+		if p.stillRepairing() {
 			return false
 		}
-		if p.Repairing || p.LastSeen.Equal(w.firstSeen[p.ID]) {
+		if p.Repairing || !p.LastSeen.After(w.firstSeen[p.ID]) {
 			reported = false
 		}
 	}

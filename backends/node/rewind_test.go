@@ -170,3 +170,25 @@ func TestGivingBackAndRestartingAreNoRewind(t *testing.T) {
 		t.Errorf("%d counters are left, %v", counters, err)
 	}
 }
+
+func TestAPeersRepairShutsAnOpenGate(t *testing.T) {
+	t.Parallel()
+	db := testenv.MySQL(t)
+	n := start(t, db, t.TempDir())
+	testenv.Eventually(t, "the node stops reserving", func() bool {
+		execute(t, db, "REPLACE INTO idmint_heartbeats VALUES ('peer', '', '', 0, UNIX_TIMESTAMP() * 1000, 0, 0, 1)")
+		return !n.Store().Health().Up
+	})
+	execute(t, db, "DELETE FROM idmint_heartbeats WHERE id = 'peer'")
+	n.add(t, "key:k", 1)
+}
+
+func TestADeadPeerFromTheFutureIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	db := testenv.MySQL(t)
+	n := start(t, db, t.TempDir())
+	execute(t, db, "INSERT INTO idmint_heartbeats VALUES ('peer', '', '', 0, (UNIX_TIMESTAMP() + 3600) * 1000, 0, 0, 1)")
+	if err := n.AwaitObeyed(t.Context(), 1); err != nil {
+		t.Error(err)
+	}
+}

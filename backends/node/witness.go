@@ -126,6 +126,9 @@ func (g publicGuard) Verify(ctx context.Context, locked []*backends.Mark) error 
 }
 
 func (g publicGuard) Commit(tx *store.Tx, commit func() error) error {
+	if err := g.stores.Trouble(); err != nil {
+		return err
+	}
 	return g.commit(tx, commit, true)
 }
 

@@ -39,7 +39,7 @@ func (s *Sequences) Create(ctx context.Context, name string, spec Spec) error {
 			return nil, errOtherRendering
 		}
 		if !old.dated {
-			next.Floor = max(old.floor(""), 0)
+			next.Floor = old.floor("")
 		}
 		return compile(next)
 	})
@@ -47,7 +47,7 @@ func (s *Sequences) Create(ctx context.Context, name string, spec Spec) error {
 
 // prepare checks a new definition and fills in what its creator chooses.
 func (s *Sequences) prepare(spec Spec) (*definition, error) {
-	next := stored{Spec: spec}
+	next := fresh(spec)
 	next.Key = strings.ToLower(spec.Key)
 	if spec.Digits != 0 && spec.Key == "" {
 		if !s.Lane.Whole() {
@@ -73,14 +73,14 @@ func (s *Sequences) prepare(spec Spec) (*definition, error) {
 
 // plain returns the definition with which SET or a draw brings an unknown or dropped key to life.
 func (s *Sequences) plain(name string, old *definition) (stored, error) {
-	next := stored{Spec: s.DefaultSpec(name)}
+	next := fresh(s.DefaultSpec(name))
 	if old == nil {
 		return next, nil
 	}
 	if !next.sameRendering(&old.Spec) {
 		return next, errOtherRendering
 	}
-	next.Floor = max(old.floor(""), 0)
+	next.Floor = old.floor("")
 	return next, nil
 }
 

@@ -37,9 +37,11 @@ type Spec struct {
 // stored is a definition as the key's mark holds it.
 type stored struct {
 	Spec
-	Floor       int64  `json:"floor,omitempty"`        // raised by SET; nothing at or below it is issued, unless it is 0
+	Floor       int64  `json:"floor"`                  // raised by SET; nothing at or below it is issued
 	FirstPeriod string `json:"first_period,omitempty"` // the date for which Start holds
 }
+
+func fresh(spec Spec) stored { return stored{Spec: spec, Floor: -1} }
 
 // definition is a stored one made ready for use. It never changes, so keys share it.
 type definition struct {
@@ -118,13 +120,10 @@ func (d *definition) compileScramble() error {
 
 // floor is the highest counter of a period that must not be issued.
 func (d *definition) floor(period string) int64 {
-	switch {
-	case period != d.FirstPeriod:
+	if period != d.FirstPeriod {
 		return 0
-	case d.Floor > 0:
-		return max(d.Floor, d.Start-1)
 	}
-	return d.Start - 1
+	return max(d.Floor, d.Start-1)
 }
 
 // sameRendering reports whether both turn a counter into the same text.
@@ -188,7 +187,7 @@ func (s *Sequences) defaultDefinition(key string) (d *definition, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.bare[bare] == nil {
-		if d, err = compile(stored{Spec: spec}); err != nil {
+		if d, err = compile(fresh(spec)); err != nil {
 			return nil, err
 		}
 		if c.bare == nil {

@@ -37,8 +37,8 @@ func (x *index) find(key []byte) *sequence {
 	return q
 }
 
-// findOrAdd calls fresh if the key is missing.
-func (x *index) findOrAdd(key []byte, fresh func() *sequence) *sequence {
+// findOrAdd calls create if the key is missing.
+func (x *index) findOrAdd(key []byte, create func() *sequence) *sequence {
 	if q := x.find(key); q != nil {
 		return q
 	}
@@ -46,7 +46,7 @@ func (x *index) findOrAdd(key []byte, fresh func() *sequence) *sequence {
 	defer x.mu.Unlock()
 	q := x.find(key)
 	if q == nil {
-		q = fresh()
+		q = create()
 		head := x.bucket(maphash.Bytes(x.seed, key))
 		q.next.Store(head.Load())
 		head.Store(q)

@@ -203,3 +203,18 @@ func TestALaneSkipsToItsPeersRoundOnlyWhenItDraws(t *testing.T) {
 		tell(quiet, busy)
 	}
 }
+
+func TestSetBindsAtBothEndsOfInt64(t *testing.T) {
+	for _, strict := range []bool{false, true} {
+		n := newCluster(t).start()
+		check(t, n.Create(t.Context(), "k", segment.Spec{Start: 0, Step: 10, Strict: strict}))
+		check(t, n.Set(t.Context(), "k", 0))
+		if got := n.incr(t, "k"); got != 1 {
+			t.Errorf("got %d after SET 0", got)
+		}
+		check(t, n.Set(t.Context(), "k", math.MaxInt64))
+		if drawn, err := n.draw("k", one); err == nil {
+			t.Errorf("got %+v past the end", drawn)
+		}
+	}
+}

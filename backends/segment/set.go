@@ -72,14 +72,14 @@ func (s *Sequences) startAbove(name string, dropped *definition, n int64) (*defi
 // checkRaise refuses a SET that reads like going back, since the sequence would not do what it says.
 func (s *Sequences) checkRaise(key *backends.Mark, def *definition, here view, n int64) error {
 	const never = "a sequence never goes back, because that would repeat IDs"
-	next := s.Lane.Ordinal(n) + 1
-	holdsNext := slices.ContainsFunc(here.held, func(r backends.Range) bool { return r.First <= next && next <= r.Last })
+	at := s.Lane.Ordinal(n)
+	holdsNext := slices.ContainsFunc(here.held, func(r backends.Range) bool { return r.First-1 <= at && at < r.Last })
 	switch issued := max(key.Issued, here.issued); {
 	case n < issued:
 		return fmt.Errorf("%d is below %d, which was already issued: %s", n, issued, never)
 	case n < def.floor(""):
 		return fmt.Errorf("%d is below %d, where the sequence already stands: %s", n, def.floor(""), never)
-	case next <= s.Lane.Ordinal(key.Value) && (def.Strict || s.Cluster.Alone() && !holdsNext):
+	case at < s.Lane.Ordinal(key.Value) && (def.Strict || s.Cluster.Alone() && !holdsNext):
 		return fmt.Errorf("%d is below %d, up to which IDs may have been issued: %s", n, key.Value, never)
 	case key.Listed && n > def.limit:
 		return fmt.Errorf("%d is above the sequence's MAX, %d: raise that first with SEQ.ALTER", n, def.limit)

@@ -14,6 +14,10 @@ const (
 	maxGroup = 2048
 	// gatherTime is how long a group waits for the clients of the last one to come back.
 	gatherTime = time.Millisecond
+	// commitMargin is the least time that a request must have left to be committed.
+	commitMargin = 100 * time.Millisecond
+	// isolatedAtOnce leaves connections for the heartbeat while many rows are locked.
+	isolatedAtOnce = poolSize / 2
 )
 
 // Request is work that can share a transaction.
@@ -48,6 +52,7 @@ type job[R Request] struct {
 	request  R
 	call     *call
 	err      error
+	urgency  backends.Urgency // of its group
 	finished atomic.Bool
 }
 
@@ -74,6 +79,12 @@ func (b *Batcher[R]) Do(ctx context.Context, request R) error {
 
 // DoAll is Do for several requests, which are applied in order.
 func (b *Batcher[R]) DoAll(ctx context.Context, requests []R) []error {
+	return b.doAll(ctx, requests, func(R) bool { return true })
+}
+
+// doAll waits for the mirror only on behalf of the requests that are urgent, so that
+// trouble with it wastes nothing that the others have committed.
+func (b *Batcher[R]) doAll(ctx context.Context, requests []R, urgent func(R) bool) []error {
 	if len(requests) == 0 {
 		return nil
 	}
@@ -101,9 +112,19 @@ func (b *Batcher[R]) DoAll(ctx context.Context, requests []R) []error {
 		unfinished = b.store.failed(ctx.Err())
 	}
 	errs := make([]error, len(jobs))
+	var unmirrored []int
 	for i := range jobs {
-		if errs[i] = unfinished; jobs[i].finished.Load() {
-			errs[i] = jobs[i].err
+		j := &jobs[i]
+		if !j.finished.Load() {
+			errs[i] = unfinished
+		} else if errs[i] = j.err; j.err == nil && j.urgency == backends.MirrorBeforeUse && urgent(j.request) {
+			unmirrored = append(unmirrored, i)
+		}
+	}
+	if len(unmirrored) > 0 {
+		err := b.store.guard.Mirrored(ctx)
+		for _, i := range unmirrored {
+			errs[i] = err
 		}
 	}
 	return errs
@@ -155,7 +176,7 @@ func (b *Batcher[R]) take(q *queue[R], key string) (group []*job[R], more bool) 
 	b.gather(q)
 	size := min(len(q.jobs), maxGroup)
 	group, q.jobs = q.jobs[:size:size], q.jobs[size:]
-	return slices.DeleteFunc(group, func(j *job[R]) bool { return j.call.abandoned.Load() }), true
+	return dropLate(group), true
 }
 
 // gather keeps clients that ask again at once from splitting into two groups that take turns.
@@ -177,12 +198,26 @@ func (b *Batcher[R]) gather(q *queue[R]) {
 }
 
 func (b *Batcher[R]) commit(q *queue[R], group []*job[R]) {
-	requests := make([]R, len(group))
-	for i, j := range group {
-		requests[i] = j.request
-	}
 	ctx, cancel := context.WithDeadline(context.Background(), group[len(group)-1].call.deadline)
-	urgency, err := b.store.transact(ctx, func(tx *Tx) error { return b.apply(tx, requests) })
+	defer cancel()
+	if q != b.shared {
+		b.store.isolatedTurns <- struct{}{}
+		defer func() { <-b.store.isolatedTurns }()
+	}
+	urgency, err := b.store.transact(ctx, func(tx *Tx) error {
+		if group = dropLate(group); len(group) == 0 {
+			return nil
+		}
+		requests := make([]R, len(group))
+		for i, j := range group {
+			requests[i] = j.request
+		}
+		err := b.apply(tx, requests)
+		if now := time.Now(); err == nil && slices.ContainsFunc(group, func(j *job[R]) bool { return j.late(now) }) {
+			return ErrStartOver // what a caller will not receive must not be spent
+		}
+		return err
+	})
 
 	b.mu.Lock()
 	q.expected, q.ended = min(len(group)+len(q.jobs), maxGroup), time.Now()
@@ -192,19 +227,24 @@ func (b *Batcher[R]) commit(q *queue[R], group []*job[R]) {
 		b.isolate(group)
 	}
 	b.mu.Unlock()
-
-	switch {
-	case retried:
-		cancel()
-	case err == nil && urgency == backends.MirrorBeforeUse:
-		go func() { // the next group need not wait for the mirror
-			defer cancel()
-			finish(group, b.store.guard.Mirrored(ctx))
-		}()
-	default:
-		cancel()
-		finish(group, err)
+	if retried {
+		return
 	}
+	for _, j := range group {
+		j.urgency = urgency
+		j.finish(err)
+	}
+}
+
+func dropLate[R Request](group []*job[R]) []*job[R] {
+	now := time.Now()
+	return slices.DeleteFunc(group, func(j *job[R]) bool {
+		late := j.late(now)
+		if late {
+			j.finish(ErrTimeout)
+		}
+		return late
+	})
 }
 
 // isolate moves a failed group, and the waiting jobs of its keys, to a queue for each key.
@@ -221,12 +261,15 @@ func (b *Batcher[R]) isolate(group []*job[R]) {
 	}
 }
 
-func finish[R Request](group []*job[R], err error) {
-	for _, j := range group {
-		j.err = err
-		j.finished.Store(true)
-		if j.call.remaining.Add(-1) == 0 {
-			close(j.call.done)
-		}
+// late reports whether the caller is gone, or will be before a commit can end.
+func (j *job[R]) late(now time.Time) bool {
+	return j.call.abandoned.Load() || j.call.deadline.Sub(now) < commitMargin
+}
+
+func (j *job[R]) finish(err error) {
+	j.err = err
+	j.finished.Store(true)
+	if j.call.remaining.Add(-1) == 0 {
+		close(j.call.done)
 	}
 }

@@ -9,6 +9,7 @@ import (
 type editRequest struct {
 	backends.Edit
 	refusal error
+	urgent  bool // one of its marks must reach the mirror before use
 }
 
 func (e *editRequest) Key() string { return string(e.IDs[0]) }
@@ -24,7 +25,7 @@ func (s *Store) EditAll(ctx context.Context, edits []backends.Edit) []error {
 	for i, edit := range edits {
 		requests[i] = &editRequest{Edit: edit}
 	}
-	errs := s.edits.DoAll(ctx, requests)
+	errs := s.edits.doAll(ctx, requests, func(e *editRequest) bool { return e.urgent })
 	for i, err := range errs {
 		if err == nil {
 			errs[i] = requests[i].refusal
@@ -52,6 +53,7 @@ func applyEdits(tx *Tx, edits []*editRequest) error {
 		if edit.refusal = edit.Apply(copies[:count:count]); edit.refusal == nil {
 			for i := range count {
 				*locked[i] = copies[i]
+				edit.urgent = edit.urgent || copies[i].Written == backends.MirrorBeforeUse
 			}
 		}
 		locked, copies = locked[count:], copies[count:]

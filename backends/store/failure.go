@@ -50,6 +50,7 @@ func (d *database) failed(err error) error {
 	case f.cause == causeConflict:
 		f.err = errConflict
 	case errors.Is(err, context.Canceled):
+	case f.cause == causeMissingTable && d.Health().ID == "": // a store that is yet to be made
 	case errors.Is(err, context.DeadlineExceeded):
 		f.err = errTimeout
 		fallthrough

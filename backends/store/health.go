@@ -48,9 +48,9 @@ func (h *healthLog) committed(took time.Duration) {
 }
 
 // Health returns the current state without asking the store.
-func (s *Store) Health() (health Health) {
-	s.health.change(func(state *Health) { health = *state })
-	health.Kind = s.dialect.name
+func (d *database) Health() (health Health) {
+	d.health.change(func(state *Health) { health = *state })
+	health.Kind = d.dialect.name
 	return health
 }
 

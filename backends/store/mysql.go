@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -21,7 +20,7 @@ var ErrLossy = errors.New("MySQL's innodb_flush_log_at_trx_commit is not 1, so a
 	"and repeat IDs: set it to 1, or accept that with --allow-lossy-store")
 
 const (
-	poolSize = 16
+	poolSize = 24
 
 	// The session is set after the DSN's own parameters, so it overrides them.
 	commonSession = "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', " +
@@ -69,7 +68,7 @@ func OpenMySQL(dsn string, options Options) (*Store, error) {
 		return nil, fmt.Errorf("the MySQL DSN: %w", err)
 	}
 
-	db := &database{dialect: mysqlDialect, health: healthLog{onCommit: options.OnCommit}}
+	db := newDatabase(mysqlDialect, options)
 	watch := &serverWatch{allowLossy: options.AllowLossy, changes: &db.serverChanges}
 	pool := func(session string, idle time.Duration) *sql.DB {
 		pool := sql.OpenDB(&mysqlConnector{dialer, session, watch})
@@ -82,64 +81,6 @@ func OpenMySQL(dsn string, options Options) (*Store, error) {
 	db.reader = pool(readerSession, readerIdle)
 	db.writer = mysqlWriter{pool(writerSession, writerIdle)}
 	return db.handle(Unguarded{}), nil
-}
-
-// mysqlConnector prepares each new connection.
-type mysqlConnector struct {
-	driver.Connector
-	session string
-	watch   *serverWatch
-}
-
-type mysqlConn interface {
-	driver.Conn
-	driver.ExecerContext
-	driver.QueryerContext
-}
-
-func (c *mysqlConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	raw, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	conn := raw.(mysqlConn) //nolint:errcheck,forcetypeassert // the driver has one type of connection
-	for _, statement := range []string{"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", c.session} {
-		if _, err := conn.ExecContext(ctx, statement, nil); err != nil {
-			return nil, errors.Join(err, conn.Close())
-		}
-	}
-	if err := c.watch.inspect(ctx, conn); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
-}
-
-// serverWatch refuses a lossy server and notices a different one.
-type serverWatch struct {
-	allowLossy bool
-	last       atomic.Pointer[string]
-	changes    *atomic.Uint64
-}
-
-func (w *serverWatch) inspect(ctx context.Context, conn mysqlConn) error {
-	rows, err := conn.QueryContext(ctx,
-		"SELECT CONCAT_WS(' ', @@innodb_flush_log_at_trx_commit, @@hostname, @@port, @@server_id, @@datadir)", nil)
-	if err != nil {
-		return err
-	}
-	row := make([]driver.Value, 1)
-	err = rows.Next(row)
-	flush, server, _ := strings.Cut(fmt.Sprintf("%s", row[0]), " ")
-	if err = errors.Join(err, rows.Close()); err != nil {
-		return err
-	}
-	if flush != "1" && !w.allowLossy {
-		return ErrLossy
-	}
-	if last := w.last.Swap(&server); last != nil && *last != server {
-		w.changes.Add(1)
-	}
-	return nil
 }
 
 type mysqlWriter struct{ pool *sql.DB }

@@ -10,6 +10,7 @@ import (
 	"idmint/backends"
 	"idmint/backends/store"
 	"idmint/backends/store/storetest"
+	"idmint/testenv"
 )
 
 const laterTable = "CREATE TABLE IF NOT EXISTS idmint_later (id BIGINT NOT NULL, PRIMARY KEY (id))"
@@ -81,5 +82,13 @@ func TestADumpRestoresTheMarksLast(t *testing.T) {
 		if !strings.HasPrefix(name, "idmint_") {
 			t.Errorf("%s lacks the prefix", name)
 		}
+	}
+}
+
+func TestLookingAtAnEmptyDatabaseIsNoFailure(t *testing.T) {
+	s := openMySQL(t, testenv.MySQL(t).DSN, store.Options{})
+	found, err := s.Describe(t.Context())
+	if err != nil || found.Role != store.RoleNone || s.Health().Failures != 0 {
+		t.Errorf("%+v, %v, %+v", found, err, s.Health())
 	}
 }

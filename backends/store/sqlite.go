@@ -59,7 +59,8 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*Store, erro
 	}
 	reader.SetMaxOpenConns(sqliteReaders)
 	reader.SetMaxIdleConns(sqliteReaders)
-	db := &database{dialect: sqliteDialect, reader: reader, writer: writer, health: healthLog{onCommit: options.OnCommit}}
+	db := newDatabase(sqliteDialect, options)
+	db.reader, db.writer = reader, writer
 	return db.handle(Unguarded{}), nil
 }
 

@@ -56,6 +56,11 @@ type database struct {
 	health        healthLog
 	serverChanges atomic.Uint64
 	lastListing   atomic.Int64
+	isolatedTurns chan struct{}
+}
+
+func newDatabase(dialect *Dialect, options Options) *database {
+	return &database{dialect: dialect, health: healthLog{onCommit: options.OnCommit}, isolatedTurns: make(chan struct{}, isolatedAtOnce)}
 }
 
 // Store is a handle on a store. It connects when it is first used.
