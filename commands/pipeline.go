@@ -9,8 +9,10 @@ import (
 	"idmint/server"
 )
 
-// maxOverlap bounds how many of one connection's requests wait for the store at once.
-const maxOverlap = 512
+const (
+	maxOverlap = 512 // requests of one connection that wait for the store at once
+	maxChain   = 16  // of those, on one thing; their replies are held until the last has its own
+)
 
 func (c *Call) begin(request server.Request, asRun bool) {
 	c.Args, c.Repeat, c.start = request.Args, 1, len(c.out)
@@ -86,9 +88,9 @@ func (s *session) overlapping(r *row, requests []server.Request) int {
 	return len(requests)
 }
 
-// overlap answers the requests as if in order. Those that must wait form one chain
-// for each thing that they work on; a chain runs in order, and the chains run at once.
-func (s *session) overlap(r *row, requests []server.Request) {
+// overlap answers leading requests as if in order, and returns how many. Those that must wait form
+// one chain for each thing that they work on; a chain runs in order, and the chains run at once.
+func (s *session) overlap(r *row, requests []server.Request) (answered int) {
 	calls := make([]Call, len(requests))
 	var chains [][]int
 	chainOf := map[string]int{}
@@ -103,7 +105,10 @@ func (s *session) overlap(r *row, requests []server.Request) {
 			chain, chains = len(chains), append(chains, nil)
 			chainOf[subject] = chain
 		}
-		chains[chain] = append(chains[chain], i)
+		if chains[chain] = append(chains[chain], i); len(chains[chain]) == maxChain {
+			calls = calls[:i+1]
+			break
+		}
 	}
 	s.table.concurrently(len(chains), func(chain int) {
 		for _, i := range chains[chain] {
@@ -115,6 +120,7 @@ func (s *session) overlap(r *row, requests []server.Request) {
 	for i := range calls {
 		s.call.out = append(s.call.out, calls[i].out...)
 	}
+	return len(calls)
 }
 
 // concurrently does n jobs on this goroutine and as many helpers as are free.

@@ -133,6 +133,19 @@ func TestEarlierRepliesDoNotWaitForTheStore(t *testing.T) {
 	client.Expect("+OK\r\n")
 }
 
+func TestALongChainOnOneKeyIsAnsweredInParts(t *testing.T) {
+	store := make(chan struct{}, maxChain)
+	defer close(store)
+	client := dialTable(t, Command{Name: "SET", Arity: 3, Waits: true, Overlap: ByKey, Run: func(c *Call) error { <-store; return replyOK(c) }})
+	client.Send(strings.Repeat("SET k 1\r\nSET k 2\r\n", maxChain))
+	for range 2 {
+		for range maxChain {
+			store <- struct{}{}
+		}
+		client.Expect(strings.Repeat("+OK\r\n", maxChain))
+	}
+}
+
 func TestAPanicAnywhereCostsOnlyItsConnection(t *testing.T) {
 	addr := serveTable(t, Settings{}, []Command{
 		{Name: "BOOM", Arity: 2, Waits: true, Overlap: ByKey, Run: func(c *Call) error { c.Portion(backends.MaxDraw); panic("boom") }},

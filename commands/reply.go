@@ -45,7 +45,8 @@ func (c *Call) BulkInt(n int64) {
 func (c *Call) BulkSpace(size int) []byte {
 	c.header('$', size)
 	from := len(c.out)
-	c.out = append(slices.Grow(c.out, size+2)[:from+size], '\r', '\n')
+	c.out = slices.Grow(c.out, size+2)[:from+size]
+	c.out = append(c.out, '\r', '\n')
 	return c.out[from : from+size]
 }
 

@@ -110,8 +110,7 @@ func (s *session) dispatch(r *row, requests []server.Request) []server.Request {
 			return nil
 		}
 		if n := s.overlapping(r, requests); n > 1 {
-			s.overlap(r, requests[:n])
-			return requests[n:]
+			return requests[s.overlap(r, requests[:n]):]
 		}
 	}
 	return advance(requests, s.call.run(r, requests[0]))

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -21,7 +22,7 @@ func splitInline(args [][]byte, line []byte, limits *frameLimits) ([][]byte, err
 		case int64(len(args)-first) == limits.args:
 			return args, limits.tooManyArgs
 		}
-		args, line = append(args, word[:len(word):len(word)]), rest
+		args, line = append(args, slices.Clip(word)), rest
 	}
 	return args, nil
 }
