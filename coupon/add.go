@@ -124,7 +124,7 @@ func firstOfEach(arrivals []arrival) []arrival {
 
 // addBatch makes a live batch of those arrivals that are new.
 func addBatch(w writer, key *backends.Mark, pool string, arrivals []arrival) error {
-	rand.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] })
+	rand.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] }) //nolint:gosec // ChaCha8, seeded by the system
 	b := &batch{ID: couponsql.NewID(), Pool: pool}
 	fresh, err := admit(w, b, couponsql.Serving, arrivals, func(*batch) error { return nil })
 	if err != nil || len(fresh) == 0 {

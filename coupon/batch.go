@@ -61,6 +61,9 @@ func (s *Service) Batch(ctx context.Context, id int64) (BatchInfo, error) {
 }
 
 func (s *Service) readBatch(ctx context.Context, id int64) (*batch, error) {
+	if err := requireWhole(s.read(ctx)); err != nil {
+		return nil, err
+	}
 	b, err := s.read(ctx).Batch(id)
 	if err == nil && b == nil {
 		return nil, ErrNoBatch

@@ -42,9 +42,10 @@ func (s *Service) Apply(ctx context.Context, changes []*Change) {
 	for i, c := range changes {
 		requests[i] = &changeRequest{*c, identify(c.Code)}
 	}
-	for i, err := range s.changes.DoAll(ctx, requests) {
-		if changes[i].Err = err; err == nil {
-			*changes[i] = requests[i].Change
+	errs := s.changes.DoAll(ctx, requests)
+	for i, c := range changes {
+		if c.Err = errs[i]; c.Err == nil {
+			*c = requests[i].Change
 		}
 	}
 }

@@ -45,13 +45,14 @@ func (s *Service) Take(ctx context.Context, takings []*Taking) {
 	for i, t := range takings {
 		requests[i] = &drawRequest{pool: t.Pool, owner: t.Owner, count: 1}
 	}
-	for i, err := range s.draws.DoAll(ctx, requests) {
+	errs := s.draws.DoAll(ctx, requests)
+	for i, t := range takings {
 		var drawn Drawn
-		if err == nil {
-			drawn, err = s.finishDraw(requests[i])
+		if t.Err = errs[i]; t.Err == nil {
+			drawn, t.Err = s.finishDraw(requests[i])
 		}
-		if takings[i].Err = err; len(drawn.Codes) > 0 {
-			takings[i].Code = drawn.Codes[0]
+		if len(drawn.Codes) > 0 {
+			t.Code = drawn.Codes[0]
 		}
 	}
 }

@@ -30,7 +30,7 @@ var (
 	errVoid     = refusal(KindVoid, "the coupon has been voided")
 
 	errNoRedis   = errors.New("TO REDIS needs a Redis to publish to; start idmint with --publish-redis")
-	errRestoring = backends.Unavailable(errors.New("a batch's rows in the store do not agree; is the store being restored?"))
+	errRestoring = backends.Unavailable(errors.New("the store's coupon tables are incomplete; is the store being restored?"))
 )
 
 func refusal(kind backends.Kind, text string) error {

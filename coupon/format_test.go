@@ -103,7 +103,7 @@ func isUniform[K comparable](counts map[K]float64, cells float64) bool {
 		total += count
 	}
 	for _, count := range counts {
-		statistic += math.Pow(count-total/cells, 2) / (total / cells)
+		statistic += (count - total/cells) * (count - total/cells) / (total / cells)
 	}
 	return float64(len(counts)) == cells && statistic < cells+5*math.Sqrt(2*cells)
 }

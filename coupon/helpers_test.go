@@ -185,14 +185,16 @@ func (n *node) codes(id int64) (codes []string) {
 	return codes
 }
 
+// rows counts those of a table, which a WHERE may follow, without its end row.
 func (n *node) rows(table string) (count int64) {
-	succeeds(n.t, n.store.Query(n.ctx, "SELECT COUNT(*) FROM idmint_coupon_"+table, func(rows *sql.Rows) error { return rows.Scan(&count) }))
+	succeeds(n.t, n.store.Query(n.ctx, "SELECT COUNT(NULLIF(batch, "+store.CouponEndID+")) FROM idmint_coupon_"+table,
+		func(rows *sql.Rows) error { return rows.Scan(&count) }))
 	return count
 }
 
 func (n *node) exec(query string, args ...store.Value) {
-	succeeds(n.t, n.update(n.ctx, func(w writer) error {
-		_, err := w.Tx.Exec(query, args...)
+	succeeds(n.t, n.store.Update(n.ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(query, args...)
 		return err
 	}))
 }

@@ -85,7 +85,7 @@ func TestRunningAKilledImportAgainLosesNoCode(t *testing.T) {
 		n, codes := idleNode(t, open(), Options{}), numbered("C%d", 0, 600)
 		killed := must(n.BeginImport(n.ctx, "p"))
 		must(n.AddToImport(n.ctx, killed, codes[:400]))
-		n.exec("UPDATE idmint_coupon_batches SET created = created - 1000")
+		n.exec("UPDATE idmint_coupon_batches SET created = created - 1000 WHERE id = ?", store.Int(killed))
 		again := must(n.BeginImport(n.ctx, "p"))
 		refused(t, errOf(n.AddToImport(n.ctx, again, codes)), backends.KindTryAgain)
 

@@ -88,6 +88,9 @@ func readRecords(r reader, indexed map[string]place) (map[string]record, error) 
 
 // findRecords returns a record for each code as typed; that of an unknown code has no batch.
 func findRecords(r reader, typed []string) ([]record, error) {
+	if err := requireWhole(r); err != nil {
+		return nil, err
+	}
 	normals := make([]string, len(typed))
 	for i, code := range typed {
 		normals[i] = identify(code)
@@ -98,8 +101,8 @@ func findRecords(r reader, typed []string) ([]record, error) {
 	}
 	known, err := readRecords(r, indexed)
 	records := make([]record, len(typed))
-	for i, normal := range normals {
-		records[i] = known[normal]
+	for i := range records {
+		records[i] = known[normals[i]]
 	}
 	return records, err
 }
@@ -181,6 +184,9 @@ func (s *Service) Contains(ctx context.Context, questions []*Membership) {
 
 // Owned returns an owner's codes in a pool, oldest claim first.
 func (s *Service) Owned(ctx context.Context, pool, owner string) ([]string, error) {
+	if err := requireWhole(s.read(ctx)); err != nil {
+		return nil, err
+	}
 	places, err := s.read(ctx).Owned(pool, owner)
 	if err == nil && len(places) == 0 {
 		_, err = s.readPool(ctx, pool)

@@ -9,7 +9,7 @@ import (
 
 func TestCodesAreIdentifiedAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		"ab-1": "AB1", " A B\t1\r\n": "AB1", "ａｂ－１": "AB1", "ＡＢー１": "AB1", "A\u2013B\u00a01": "AB1",
+		"ab-1": "AB1", "\tA B 1\r\n": "AB1", "ａｂ－１": "AB1", "ＡＢー１": "AB1", "A\u2013B\u00a01": "AB1",
 		"\ufeffAB\u200b1": "AB1", "007": "007", "e\u0301té": "ÉTÉ", "\xff-a": "\xffA",
 	} {
 		if got, err := Normalise(typed); got != want || err != nil {

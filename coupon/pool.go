@@ -55,6 +55,9 @@ func (s *Service) readPool(ctx context.Context, pool string) (*backends.Mark, er
 
 // Available returns how many codes the pool can hand out.
 func (s *Service) Available(ctx context.Context, pool string) (int64, error) {
+	if err := requireWhole(s.read(ctx)); err != nil {
+		return 0, err
+	}
 	available, err := s.read(ctx).Available(pool)
 	if err == nil && available == 0 {
 		_, err = s.readPool(ctx, pool)
@@ -83,7 +86,10 @@ func (s *Service) requirePool(ctx context.Context, pool string) error {
 	if err == nil && !key.Exists() {
 		return errNoPool
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return requireWhole(s.read(ctx))
 }
 
 func describePool(r reader, pool string) (info PoolInfo, err error) {

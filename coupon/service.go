@@ -77,7 +77,9 @@ func New(st *store.Store, options Options) *Service {
 }
 
 func newBatcher[R store.Request](st *store.Store, apply func(writer, []R) error) *store.Batcher[R] {
-	return store.NewBatcher(st, func(tx *store.Tx, requests []R) error { return apply(couponsql.Write(st, tx), requests) })
+	return store.NewBatcher(st, func(tx *store.Tx, requests []R) error {
+		return within(st, func(w writer) error { return apply(w, requests) })(tx)
+	})
 }
 
 // Run loads batches, refills pools and prunes Redis. When ctx ends, it hands its jobs back and returns.
@@ -113,11 +115,30 @@ func (s *Service) repeat(ctx context.Context, what string, nudged nudge, chore f
 func (s *Service) read(ctx context.Context) reader { return couponsql.Read(ctx, s.store) }
 
 func (s *Service) update(ctx context.Context, change func(writer) error) error {
-	return s.store.Update(ctx, func(tx *store.Tx) error { return change(couponsql.Write(s.store, tx)) })
+	return s.store.Update(ctx, within(s.store, change))
 }
 
 func (s *Service) updateBulk(ctx context.Context, change func(writer) error) error {
-	return s.store.UpdateBulk(ctx, func(tx *store.Tx) error { return change(couponsql.Write(s.store, tx)) })
+	return s.store.UpdateBulk(ctx, within(s.store, change))
+}
+
+// within makes a change the work of a transaction, which runs only on tables that are whole.
+func within(st *store.Store, change func(writer) error) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		w := couponsql.Write(st, tx)
+		if err := requireWhole(w.Reader); err != nil {
+			return err
+		}
+		return change(w)
+	}
+}
+
+func requireWhole(r reader) error {
+	whole, err := r.Whole()
+	if err == nil && !whole {
+		return errRestoring
+	}
+	return err
 }
 
 // Permit refuses a pool that the caller may not use. It may be called after the request has returned.

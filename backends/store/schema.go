@@ -52,7 +52,7 @@ var migrations = []migration{{
 		for _, t := range allTables() {
 			statements = append(statements, d.create(t)...)
 		}
-		return statements
+		return append(statements, couponEndRows(d)...)
 	},
 	oldestReader: 1,
 }}

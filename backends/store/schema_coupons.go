@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 // couponTables are read and written by coupon/couponsql, which explains the columns.
 var couponTables = []table{
 	{
@@ -24,7 +26,7 @@ var couponTables = []table{
 	},
 	{
 		name:    "idmint_coupon_codes",
-		columns: "code VARBINARY(64) NOT NULL, batch BIGINT NOT NULL, place BIGINT NOT NULL, PRIMARY KEY (code)",
+		columns: "code VARBINARY(65) NOT NULL, batch BIGINT NOT NULL, place BIGINT NOT NULL, PRIMARY KEY (code)",
 	},
 	{
 		name:    "idmint_coupon_holes",
@@ -46,3 +48,23 @@ var couponTables = []table{
 }
 
 const couponPageColumns = "batch BIGINT NOT NULL, place BIGINT NOT NULL, codes MEDIUMBLOB NOT NULL, PRIMARY KEY (batch, place)"
+
+// CouponEndID and CouponEndCode key a row that sorts after all others, in each table where a missing
+// row means something. A dump restores that row last, so a table that has it is whole.
+var (
+	CouponEndID   = "9223372036854775807"
+	CouponEndCode = "X'" + strings.Repeat("FF", 65) + "'" // one byte longer than any code
+)
+
+func couponEndRows(d *Dialect) []string {
+	row := func(table, values string) string {
+		return d.InsertIgnore + " INTO `idmint_coupon_" + table + "` VALUES (" + values + ")"
+	}
+	return []string{
+		row("batches", CouponEndID+", '', 0, '', 0, 0, '', 0, 0, '', 0, '', '', 0, 0, 0, 0, 0, 0, '', 0, '', 0, 0"),
+		row("claims", CouponEndID+", 0, '', '', 0, 0, '', 0, 0, 0"),
+		row("codes", CouponEndCode+", "+CouponEndID+", 0"),
+		row("holes", CouponEndID+", 0"),
+		row("releases", CouponEndID+", 0, '', 0"),
+	}
+}

@@ -99,7 +99,7 @@ func (r Reader) Batch(id int64) (*Batch, error) {
 // Batches returns those of the batches that exist.
 func (r Reader) Batches(ids []int64) (map[int64]*Batch, error) {
 	found := map[int64]*Batch{}
-	err := r.queryIn(r.selectBatches()+"WHERE b.id IN ", func(rows *sql.Rows) error {
+	err := r.queryIn(r.selectBatches()+"WHERE b.id < "+store.CouponEndID+" AND b.id IN ", func(rows *sql.Rows) error {
 		b := new(Batch)
 		err := b.scan(rows)
 		found[b.ID] = b
@@ -152,7 +152,7 @@ func (r Reader) CountBatches(state State) (int64, error) {
 
 // BatchIDs returns all of a pool's batches, oldest first.
 func (r Reader) BatchIDs(pool string) ([]int64, error) {
-	return column[int64](r, "SELECT id FROM idmint_coupon_batches WHERE pool = ? ORDER BY turn", store.Text(pool))
+	return column[int64](r, "SELECT id FROM idmint_coupon_batches WHERE pool = ? AND turn > 0 ORDER BY turn", store.Text(pool))
 }
 
 // CodesOfShape returns how many codes the batches of one shape hold, or will.

@@ -24,6 +24,7 @@ const (
 type Reader struct {
 	query   func(query string, each func(*sql.Rows) error, args ...store.Value) error
 	dialect *store.Dialect
+	shared  bool
 	width   int
 }
 
@@ -51,7 +52,7 @@ func Write(s *store.Store, tx *store.Tx) Writer {
 
 func readerOf(s *store.Store) Reader {
 	if s.Shared() {
-		return Reader{dialect: s.Dialect(), width: mysqlWidth}
+		return Reader{dialect: s.Dialect(), shared: true, width: mysqlWidth}
 	}
 	return Reader{dialect: s.Dialect(), width: sqliteWidth}
 }

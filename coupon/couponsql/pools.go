@@ -24,7 +24,7 @@ func (r Reader) Available(pool string) (int64, error) {
 // Totals sums up all of a pool's batches at one moment.
 func (r Reader) Totals(pool string) (available, issued, batches int64, err error) {
 	err = r.query("SELECT COALESCE(SUM(CASE WHEN "+r.serving()+" THEN "+codesLeft+" ELSE 0 END), 0), "+
-		"COALESCE(SUM("+cursorValue+" - b.holes + "+holesAhead+"), 0), COUNT(*)"+withCursors+"WHERE b.pool = ?",
+		"COALESCE(SUM("+cursorValue+" - b.holes + "+holesAhead+"), 0), COUNT(*)"+withCursors+"WHERE b.pool = ? AND b.turn > 0",
 		func(rows *sql.Rows) error { return rows.Scan(&available, &issued, &batches) }, store.Text(string(Live)), store.Text(pool))
 	return available, issued, batches, err
 }
@@ -42,7 +42,7 @@ func (r Reader) PoolNames(limit int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := column[string](r, "SELECT DISTINCT pool FROM idmint_coupon_batches ORDER BY pool LIMIT ?", store.Int(int64(limit)))
+	others, err := column[string](r, "SELECT DISTINCT pool FROM idmint_coupon_batches WHERE turn > 0 ORDER BY pool LIMIT ?", store.Int(int64(limit)))
 	for _, name := range others {
 		if len(names) < limit && !slices.Contains(names, name) {
 			names = append(names, name)
