@@ -22,7 +22,7 @@ var (
 	roundCount = flag.Int("rounds", 3, "TestBench: rounds for each server")
 	wideScale  = flag.Float64("scale", 1, "TestWide: factor on every size")
 	wideMySQL  = flag.Bool("mysql", false, "TestWide: run idmint on MySQL, not on the embedded store")
-	wideLimit  = flag.Duration("limit", 90*time.Second, "TestWide: give up on one size of a row after this long")
+	wideLimit  = flag.Duration("limit", 3*time.Minute, "TestWide: give up on one size of a row after this long")
 	liveCodes  = flag.Int("codes", 50_000_000, "TestCouponLoad: codes in the live-mysql and live-embedded rows")
 	pairCodes  = flag.Int("compared", 5_000_000, "TestCouponLoad: codes in the versus-inserts row")
 	writeDocs  = flag.Bool("write", false, "put the rows that ran into docs/performance.md")

@@ -35,7 +35,7 @@ func withScrambled(x *trial) {
 func sequenceProbes() []probe {
 	strict, formatted := once("SEQ.CREATE id STRICT"), once("SEQ.CREATE id FORMAT INV-{yyyy}{MM}{dd}-{n:9}")
 	return []probe{
-		many("mixed", 3000, "INCR a; INCRBY b 5; GET a; PING; INCR id:0; EXISTS b; INCRBY a 1", withKeys).alsoRedis(),
+		many("mixed", 3000, "INCR a; INCRBY b 5; GET a; PING; INCR b; INCRBY a 1", once("INCR a; INCR b")).alsoRedis(),
 		many("mixed-schemes", 300, "INCR a; SNOWFLAKE.NEXT; SPOP pool; UUID.NEXT; INCR id; OBJECTID.NEXT", withStock, strict),
 		many("incr-new", 2000, "INCR id:{i}").alsoRedis(),
 		many("incr-strict", 500, "INCR id; INCR other", strict, once("SEQ.CREATE other STRICT")),
@@ -56,7 +56,8 @@ func sequenceProbes() []probe {
 		many("seq-decode", 3000, "SEQ.DECODE id {code}", withScrambled),
 		many("seq-info", 1000, "SEQ.INFO id:{i}", withKeys),
 		many("seq-drop", 100, "SEQ.DROP id:{i}", withKeys),
-		many("nodes", 300, "NODES; LANE.INFO"),
+		many("nodes", 300, "NODES"),
+		amid("lane", 5000, "LANE.POSITIONS 0", "keys", withKeys),
 	}
 }
 
@@ -104,6 +105,7 @@ func batchProbes() []probe {
 		many("coupon-refill", 100, "COUPON.REFILL pool 1 10; COUPON.REFILL pool OFF", withStock),
 		many("batches-generate", 200, "COUPON.GENERATE pool 10"),
 		amid("batches-draw", 200, "SPOP pool; SCARD pool", "batches", withBatches),
+		large("batches-list", 200, "COUPON.BATCHES pool", "batch", withBatches),
 		amid("batches-info", 200, "COUPON.BATCH {batch}; COUPON.POOL pool", "batches", withBatches),
 	}
 }
@@ -118,7 +120,7 @@ func redisProbes() []probe {
 		many("discard", 2000, "MULTI; INCR id; DISCARD").alsoRedis(),
 		many("multi-small", 3000, "MULTI; INCR a; INCR b; EXEC").alsoRedis(),
 		{name: "multi-large", load: "one MULTI of INCRs on 16 keys", size: 20_000, unit: "command", withRedis: true, prepare: oneTransaction},
-		many("exists", 1000, "EXISTS id:{i}; TYPE id:{i}; TTL id:{i}", withKeys).alsoRedis(),
+		many("exists", 1000, "EXISTS id:{i}; TYPE id:{i}; TTL id:{i}; PTTL id:{i}", withKeys).alsoRedis(),
 		large("keys", 5000, "KEYS id:*", "key", withKeys).alsoRedis(),
 		amid("dbsize", 5000, "DBSIZE", "keys", withKeys).alsoRedis(),
 		amid("info", 5000, "INFO", "keys", withKeys).alsoRedis(),

@@ -20,7 +20,7 @@ const (
 		id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, code VARBINARY(64) NOT NULL, batch BIGINT NOT NULL,
 		owner VARBINARY(255), ref VARBINARY(255), UNIQUE KEY (code), KEY (batch))`
 	// storeRate is more than either side does in a second when each request waits for its own commit.
-	storeRate = 50_000
+	storeRate = 30_000
 )
 
 // plainSQL is what people write without idmint: prepared statements that commit one by one.

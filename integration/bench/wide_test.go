@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,6 +21,8 @@ const (
 	pipelineDepth = 1000
 	// Ten times the size may cost twice as much per unit (caches, deeper trees); quadratic work costs ten times.
 	fairGrowth = 2
+	// One hiccup can double a trial shorter than this, so it gets a second chance.
+	noisyBelow = 200 * time.Millisecond
 )
 
 // probe is some work that is timed at a size n and at ten times that.
@@ -46,8 +49,19 @@ type trial struct {
 	batch string
 }
 
-// unitCost is in nanoseconds.
-type unitCost struct{ elapsed, cpu float64 }
+// unitCost is what a unit of a trial took, in nanoseconds. The CPU is zero if no one process did the work.
+type unitCost struct {
+	elapsed, cpu float64
+	total        time.Duration
+}
+
+// over returns the growth in time or in CPU, whichever is more.
+func (c unitCost) over(small unitCost) float64 {
+	if small.cpu == 0 {
+		return c.elapsed / small.elapsed
+	}
+	return max(c.elapsed/small.elapsed, c.cpu/small.cpu)
+}
 
 // TestWide fails on an error reply. Unfair growth is only reported.
 func TestWide(t *testing.T) {
@@ -69,11 +83,13 @@ func TestWide(t *testing.T) {
 func (p probe) measure(r rig) []string {
 	n := max(int(float64(p.size)**wideScale), 1)
 	small, big := p.onIdmint(r, n), p.onIdmint(r, 10*n)
-	growth := times(big.elapsed / small.elapsed)
-	if big.elapsed > fairGrowth*small.elapsed {
+	if big.over(small) > fairGrowth && big.total < noisyBelow {
+		small, big = p.onIdmint(r, n), p.onIdmint(r, 10*n)
+	}
+	growth, cpu, peerTime, peerCPU := times(big.over(small)), "-", "-", "-"
+	if big.over(small) > fairGrowth {
 		growth = "**" + growth + ", too fast**"
 	}
-	cpu, peerTime, peerCPU := "-", "-", "-"
 	if big.cpu > 0 {
 		cpu = duration(big.cpu)
 	}
@@ -114,7 +130,7 @@ func (p probe) run(x *trial) unitCost {
 	} else {
 		timed()
 	}
-	return unitCost{float64(cost.elapsed) / float64(units), float64(cost.serverCPU) / float64(units)}
+	return unitCost{float64(cost.elapsed) / float64(units), float64(cost.serverCPU) / float64(units), cost.elapsed}
 }
 
 func (x *trial) call(words ...string) *redis.Cmd { return x.do(x.ctx, x.t, words...) }
@@ -204,8 +220,8 @@ func TestEveryCommandIsTimed(t *testing.T) {
 	timed := strings.FieldsFunc(loads.String(), func(r rune) bool { return strings.ContainsRune("`;, \n", r) })
 	docs, err := testenv.StartNode(t).Client().Do(t.Context(), "COMMAND", "DOCS").Result()
 	check(t, err)
-	for name, doc := range docs.(map[any]any) {
-		if doc.(map[any]any)["group"] != "refused" && !slices.Contains(timed, strings.ToUpper(name.(string))) {
+	for name := range docs.(map[any]any) {
+		if !slices.Contains(timed, strings.ToUpper(name.(string))) {
 			t.Errorf("no row of TestWide times %s", name)
 		}
 	}
