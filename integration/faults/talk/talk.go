@@ -121,28 +121,24 @@ func (c *Conn) Number(reply string) int64 {
 func (c *Conn) Field(name, format string, args ...any) string {
 	c.t.Helper()
 	command := fmt.Sprintf(format, args...)
-	reply, err := c.Client().Do(c.t.Context(), words(command)...).Result()
-	fields, _ := reply.(map[any]any)
-	value, ok := fields[name]
+	value, ok := testenv.Fields(c.t, c.Client(), words(command)...)[name]
 	if !ok {
-		c.t.Fatalf("%s has no %s: %v, %v", command, name, reply, err)
+		c.t.Fatalf("%s has no %s", command, name)
 	}
-	return render(value)
+	return value
 }
 
 func (c *Conn) text(cmd *redis.Cmd) string {
 	c.t.Helper()
 	reply, err := cmd.Result()
 	if err == nil || errors.Is(err, redis.Nil) {
-		return render(reply)
+		return strings.ReplaceAll(fmt.Sprint(reply), "<nil>", "(nil)")
 	}
 	if _, refused := errors.AsType[redis.Error](err); !refused {
 		c.t.Fatalf("%v: %v", cmd.Args(), err)
 	}
 	return errorMark + err.Error()
 }
-
-func render(reply any) string { return strings.ReplaceAll(fmt.Sprint(reply), "<nil>", "(nil)") }
 
 func words(command string) []any {
 	var args []any
