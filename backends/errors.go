@@ -23,7 +23,10 @@ func (e *Error) Error() string { return e.Cause.Error() }
 func (e *Error) Unwrap() error { return e.Cause }
 
 // ErrWrongType refuses a sequence command on a pool, and the reverse.
-var ErrWrongType error = &Error{KindWrongType, errors.New("Operation against a key holding the wrong kind of value")} //nolint:staticcheck // Redis's text
+var ErrWrongType = Refusal(KindWrongType, "Operation against a key holding the wrong kind of value")
+
+// Refusal returns an error of the given kind.
+func Refusal(kind Kind, text string) error { return &Error{kind, errors.New(text)} }
 
 // Unavailable marks a request that cannot be served safely now, but may be later.
 func Unavailable(cause error) error { return &Error{KindTryAgain, cause} }

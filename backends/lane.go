@@ -20,8 +20,8 @@ type Lane struct {
 // Whole reports whether the lane owns every ID.
 func (l Lane) Whole() bool { return l.Count == 1 }
 
-// OwnsWorker reports whether a snowflake worker ID belongs to the lane.
-func (l Lane) OwnsWorker(worker int64) bool { return worker%l.Count == l.Index }
+// FirstWorker returns the lane's lowest worker ID that is at least from.
+func (l Lane) FirstWorker(from int64) int64 { return from + (l.Index-from%l.Count+l.Count)%l.Count }
 
 // Ordinal returns the ordinal of the lane's highest ID that is at most id, or -1 if there is none.
 func (l Lane) Ordinal(id int64) int64 {

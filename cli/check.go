@@ -10,7 +10,6 @@ import (
 	"idmint/backends/mirror"
 	"idmint/backends/node"
 	"idmint/backends/snowflake"
-	"idmint/backends/store"
 	"idmint/conf"
 )
 
@@ -30,10 +29,6 @@ func (c *checkCommand) Run(ctx context.Context, log *zap.Logger, out io.Writer) 
 	place := "embedded in " + c.DataDir
 	if c.MySQL != "" {
 		place = "on MySQL"
-	}
-	if found.Role == store.RoleNone {
-		_, err = fmt.Fprintf(out, "The settings are valid. The first start will make the store, %s.\n", place)
-		return err
 	}
 	_, err = fmt.Fprintf(out, "The settings are valid. The store is %s, in lane %d/%d.\nstore: %s\n", place, found.Lane.Index, found.Lane.Count, found.ID)
 	return err

@@ -3,11 +3,8 @@ package cli
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -71,13 +68,11 @@ func (f serverFlags) secure(config *tls.Config) error {
 		return errors.New("--tls-ca and --tls-cert need a --server that starts with rediss://")
 	}
 	if f.TLSCA != "" {
-		authorities, err := os.ReadFile(f.TLSCA)
+		authorities, err := conf.LoadAuthorities(f.TLSCA)
 		if err != nil {
 			return err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return fmt.Errorf("--tls-ca: %s holds no PEM certificate", f.TLSCA)
-		}
+		config.RootCAs = authorities
 	}
 	if f.TLSCert != "" {
 		certificate, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
@@ -90,12 +85,9 @@ func (f serverFlags) secure(config *tls.Config) error {
 }
 
 func parseRedisURL(flag string, address conf.Secret) (*redis.Options, error) {
-	options, err := redis.ParseURL(string(address))
-	if _, repeatsPassword := errors.AsType[*url.Error](err); repeatsPassword {
-		err = errors.New("not a URL")
-	}
+	options, err := conf.ParseRedisURL(flag, address)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; write it as redis://[user:password@]host:port", flag, err)
+		return nil, err
 	}
 	logging.Disable() // go-redis would print what it also returns
 	options.DialerRetries, options.ContextTimeoutEnabled = 1, true

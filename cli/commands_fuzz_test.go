@@ -9,43 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/alecthomas/kong"
-	"go.uber.org/zap"
-
-	"idmint/conf"
 	"idmint/server"
 	"idmint/server/resptest"
 )
-
-// runParts starts a whole node in this process, on an embedded store.
-func runParts(f *testing.F) *parts {
-	var command serveCommand
-	args := []string{"--listen", "127.0.0.1:0", "--data-dir", f.TempDir()}
-	if _, err := kong.Must(&command, kong.Bind(&conf.Logging{})).Parse(args); err != nil {
-		f.Fatal(err)
-	}
-	p := &parts{}
-	if err := p.build(context.Background(), &command.Settings, func(time.Duration) {}, zap.NewNop()); err != nil {
-		f.Fatal(err)
-	}
-	failed := make(chan error, 1)
-	stop := p.run(failed)
-	f.Cleanup(func() { stop(); _ = p.close() })
-	select {
-	case <-p.node.Settled():
-	case err := <-failed:
-		f.Fatal(err)
-	}
-	return p
-}
-
-// unflushed is a link on which replies pile up.
-type unflushed struct{}
-
-func (unflushed) Flush(out []byte) ([]byte, error) { return out, nil }
-func (unflushed) Peer() server.Peer                { return server.Peer{} }
 
 // laborious matches the numbers that are allowed as counts, but would keep the node busy for long.
 var laborious = regexp.MustCompile(`^[1-9]\d{4,8}$`)

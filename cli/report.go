@@ -50,7 +50,7 @@ func (p *parts) reportClients(r *admin.Report) {
 	s := p.server.Stats()
 	r.Connections = admin.Connections{
 		Open: s.Connections, Limit: s.MaxConnections, Accepted: s.Accepted, Rejected: s.Rejected, Dropped: s.Dropped,
-		Commands: s.Commands, ProtocolErrors: s.ProtocolErrors,
+		Commands: s.Commands, ProtocolErrors: s.ProtocolErrors, Panics: s.Panics,
 	}
 	// A rate needs a sample from before the first error.
 	r.Errors = map[string]uint64{"ERR": 0, "TRYAGAIN": 0}
@@ -84,7 +84,7 @@ func (p *parts) reportSnowflakes(r *admin.Report) {
 }
 
 func (p *parts) reportCoupons(ctx context.Context, r *admin.Report) {
-	r.Issued["coupon"] = p.coupons.Activity().Issued
+	r.Issued["coupon"] = p.coupons.Issued()
 	stats, err := p.coupons.Stats(ctx, admin.MaxRows)
 	if err != nil {
 		return

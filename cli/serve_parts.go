@@ -115,7 +115,6 @@ func (p *parts) buildCoupons() error {
 		if err != nil {
 			return err
 		}
-		address.ContextTimeoutEnabled = true
 		options.Redis = redis.NewClient(address)
 		p.closers = append(p.closers, options.Redis.Close)
 	}

@@ -4,12 +4,14 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+
+	"idmint/backends"
 )
 
 var (
 	openUser = &User{Name: DefaultUser, Role: Admin}
 
-	errWrongPassword = refusal("WRONGPASS", "invalid username-password pair or user is disabled.")
+	errWrongPassword = backends.Refusal("WRONGPASS", "invalid username-password pair or user is disabled.")
 	//nolint:staticcheck // Redis's text
 	errNoPassword = errors.New("AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 )

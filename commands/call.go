@@ -45,6 +45,15 @@ func (c *Call) Context() context.Context { return c.session.ctx }
 // Text returns a copy of argument i.
 func (c *Call) Text(i int) string { return string(c.Args[i]) }
 
+// textsFrom returns copies of the arguments from i on.
+func (c *Call) textsFrom(i int) []string {
+	texts := make([]string, len(c.Args)-i)
+	for n := range texts {
+		texts[n] = c.Text(i + n)
+	}
+	return texts
+}
+
 // Is reports whether argument i is the keyword, in any case.
 func (c *Call) Is(i int, keyword string) bool {
 	return i < len(c.Args) && isKeyword(c.Args[i], keyword)
@@ -56,6 +65,14 @@ func (c *Call) Name(i int, what string) (string, error) {
 		return "", err
 	}
 	return c.Text(i), nil
+}
+
+// label returns argument i as an owner, a ref or a name, none of which may be empty.
+func (c *Call) label(i int, what string) (string, error) {
+	if len(c.Args[i]) == 0 {
+		return "", fmt.Errorf("the %s must not be empty", what)
+	}
+	return c.Name(i, what)
 }
 
 // Integer reads argument i.
@@ -87,12 +104,7 @@ func (c *Call) Portion(each int) int {
 }
 
 // Permit refuses a key outside the user's prefixes. The error does not name the key.
-func (c *Call) Permit(key string) error {
-	if !c.session.user.mayUse([]byte(key)) {
-		return errKeyDenied
-	}
-	return nil
-}
+func (c *Call) Permit(key string) error { return c.session.user.permit(key) }
 
 // Restricted reports whether the user has prefixes, so that Permit can refuse.
 func (c *Call) Restricted() bool { return len(c.session.user.Prefixes) > 0 }

@@ -68,11 +68,7 @@ func clientID(c *Call) error {
 }
 
 func clientName(c *Call) error {
-	if name := c.session.label.name; name != "" {
-		c.BulkString(name)
-	} else {
-		c.Nil()
-	}
+	c.textOrNil(c.session.label.name)
 	return nil
 }
 

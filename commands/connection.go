@@ -3,6 +3,8 @@ package commands
 import (
 	"errors"
 	"fmt"
+
+	"idmint/backends"
 )
 
 // redisVersion is the release of Redis whose replies these follow. Clients pick features by it.
@@ -112,7 +114,7 @@ func helloProtocol(c *Call) (int64, error) {
 		return 0, errors.New("Protocol version is not an integer or out of range") //nolint:staticcheck // Redis's text
 	}
 	if protocol != 2 && protocol != 3 {
-		return 0, refusal("NOPROTO", "unsupported protocol version")
+		return 0, backends.Refusal("NOPROTO", "unsupported protocol version")
 	}
 	return protocol, nil
 }
@@ -136,7 +138,7 @@ func helloOptions(c *Call) error {
 		}
 	}
 	if c.session.user == nil {
-		return refusal("NOAUTH", "HELLO must be called with the client already authenticated, otherwise the HELLO AUTH <user> <pass> "+
+		return backends.Refusal("NOAUTH", "HELLO must be called with the client already authenticated, otherwise the HELLO AUTH <user> <pass> "+
 			"option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}
 	if name != nil {

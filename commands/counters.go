@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"idmint/backends"
 	"idmint/backends/segment"
 )
 
@@ -27,7 +28,7 @@ func Counters(sequences *segment.Sequences, ignoreExpire func(key string) bool) 
 		Arity: 3, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Try: f.tryIncr, Run: f.incr,
 	}, {
 		Name: "GET", Group: SequenceGroup, Syntax: "key", Summary: "Returns the last ID that this node issued from a sequence.",
-		Reply: "A bulk string, or nil for an unknown key. If this node has issued none, and always for STRICT, it is the stored mark: " +
+		Reply: "A bulk string, or nil for an unknown key. A later SET raises it. If this node has issued none, and always for STRICT, it is the stored mark: " +
 			"no ID above that has been issued anywhere. Refused for SCRAMBLE and FORMAT.",
 		Arity: 2, Role: Read, Keys: FirstKey, Waits: true, Overlap: ByKey, Try: f.tryGet, Run: f.get,
 	}, {
@@ -152,7 +153,7 @@ func (f counterFamily) set(c *Call) error {
 	case c.session.user.Role.includes(Admin):
 		err = f.sequences.Set(c.Context(), c.Text(1), n)
 	default:
-		err = refusal("NOPERM", "this user has no permissions to run the 'set' command without NX; it needs the admin role")
+		err = backends.Refusal("NOPERM", "this user has no permissions to run the 'set' command without NX; it needs the admin role")
 	}
 	if done {
 		c.OK()

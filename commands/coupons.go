@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"context"
 	"errors"
 
 	"idmint/coupon"
@@ -116,32 +115,4 @@ func (f couponFamily) contains(calls []*Call) {
 		c.Bool(m.Member)
 		return m.Err
 	})
-}
-
-// together is a Stretch: it parses each call, has the good ones served at once, and replies to each.
-func together[R any](calls []*Call, serve func(context.Context, []R), parse func(*Call) (R, error), reply func(*Call, R) error) {
-	var parsed []*Call
-	var requests []R
-	for _, c := range calls {
-		if request, err := parse(c); err != nil {
-			c.Fail(err)
-		} else {
-			parsed, requests = append(parsed, c), append(requests, request)
-		}
-	}
-	serve(calls[0].Context(), requests)
-	for i, c := range parsed {
-		if err := reply(c, requests[i]); err != nil {
-			c.Fail(err)
-		}
-	}
-}
-
-// textsFrom returns copies of the arguments from i on.
-func (c *Call) textsFrom(i int) []string {
-	texts := make([]string, len(c.Args)-i)
-	for n := range texts {
-		texts[n] = c.Text(i + n)
-	}
-	return texts
 }

@@ -45,25 +45,6 @@ func (f couponFamily) codeCommands() []Command {
 	}}
 }
 
-// label returns argument i as an owner, a ref or a name, none of which may be empty.
-func (c *Call) label(i int, what string) (string, error) {
-	if len(c.Args[i]) == 0 {
-		return "", fmt.Errorf("the %s must not be empty", what)
-	}
-	return c.Name(i, what)
-}
-
-// poolPermit is Permit for use after the call has ended.
-func (c *Call) poolPermit() coupon.Permit {
-	user := c.session.user
-	return func(pool string) error {
-		if !user.mayUse([]byte(pool)) {
-			return errKeyDenied
-		}
-		return nil
-	}
-}
-
 func (f couponFamily) take(calls []*Call) {
 	together(calls, f.service.Take, func(c *Call) (*coupon.Taking, error) {
 		owner, err := c.label(2, "owner")
@@ -87,7 +68,7 @@ func (f couponFamily) owned(c *Call) error {
 func (f couponFamily) changes(parse func(*Call, *coupon.Change) error) func([]*Call) {
 	return func(calls []*Call) {
 		together(calls, f.service.Apply, func(c *Call) (*coupon.Change, error) {
-			change := &coupon.Change{Code: c.Text(1), Permit: c.poolPermit()}
+			change := &coupon.Change{Code: c.Text(1), Permit: c.session.user.permit}
 			return change, parse(c, change)
 		}, func(c *Call, change *coupon.Change) error {
 			c.Bool(change.Done)
@@ -145,14 +126,6 @@ func (c *Call) coupon(found *coupon.Coupon) {
 		IntField("serial", found.Serial), TextField("state", string(found.State)),
 		optionalField("owner", found.Owner), TimeField("claimed_at", found.Claimed),
 		optionalField("ref", found.Ref), TimeField("redeemed_at", found.Redeemed), TimeField("expires", found.Expires))
-}
-
-func (c *Call) textOrNil(text string) {
-	if text == "" {
-		c.Nil()
-	} else {
-		c.BulkString(text)
-	}
 }
 
 func optionalField(name, text string) Field { return Field{name, func(c *Call) { c.textOrNil(text) }} }

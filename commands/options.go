@@ -70,3 +70,10 @@ func (o Options) find(arg []byte) (string, Option, bool) {
 	}
 	return "", Option{}, false
 }
+
+func ifGiven[T any](given bool, value T) *T {
+	if !given {
+		return nil
+	}
+	return &value
+}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"context"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -72,6 +73,25 @@ func (s *session) stretch(r *row, requests []server.Request) []server.Request {
 		s.call.out = append(s.call.out, c.out...)
 	}
 	return requests
+}
+
+// together is a Stretch: it parses each call, has the good ones served at once, and replies to each.
+func together[R any](calls []*Call, serve func(context.Context, []R), parse func(*Call) (R, error), reply func(*Call, R) error) {
+	var parsed []*Call
+	var requests []R
+	for _, c := range calls {
+		if request, err := parse(c); err != nil {
+			c.Fail(err)
+		} else {
+			parsed, requests = append(parsed, c), append(requests, request)
+		}
+	}
+	serve(calls[0].Context(), requests)
+	for i, c := range parsed {
+		if err := reply(c, requests[i]); err != nil {
+			c.Fail(err)
+		}
+	}
 }
 
 // overlapping returns how many of the leading requests may wait for the store together.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"idmint/backends"
+	"idmint/coupon"
 	"idmint/server"
 )
 
@@ -101,7 +102,10 @@ func limitTable() string {
 	text := fmt.Sprintf
 	return markdownTable("Limits", []string{"What", "Limit", "Past it"}, [][]string{
 		{"key, owner, ref, client name", text("%d bytes", backends.MaxNameBytes), "an error"},
+		{"coupon code", text("%d bytes", coupon.MaxCodeBytes), "an error"},
 		{"`count` of one draw", text("%d", backends.MaxDraw), "an error"},
+		{"`count` of one batch", text("%d", coupon.MaxBatch), "an error"},
+		{"keys in memory", "`--max-keys`", "idle ones are evicted, and come back with their next draw"},
 		{"pattern of SCAN, KEYS and CONFIG GET", text("%d bytes", maxPatternBytes), "an error"},
 		{"one command", text("%d arguments, %d MiB", server.MaxArgs, server.MaxCommandBytes>>20), closed},
 		{"one inline command", text("%d KiB", server.MaxInlineBytes>>10), closed},

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -41,15 +40,6 @@ func (c *Call) BulkInt(n int64) {
 	c.Bulk(strconv.AppendInt(digits[:0], n, 10))
 }
 
-// BulkSpace replies with a bulk string of the given size and returns it, to be filled at once.
-func (c *Call) BulkSpace(size int) []byte {
-	c.header('$', size)
-	from := len(c.out)
-	c.out = slices.Grow(c.out, size+2)[:from+size]
-	c.out = append(c.out, '\r', '\n')
-	return c.out[from : from+size]
-}
-
 // Grow makes room for about this many bytes of replies, which spares a large one some copying.
 func (c *Call) Grow(bytes int) { c.out = slices.Grow(c.out, bytes) }
 
@@ -72,14 +62,9 @@ func (c *Call) Nil() {
 	}
 }
 
-// Float replies with a double, or in RESP2 with its text. Infinity is "inf".
-func (c *Call) Float(f float64) {
-	text := strconv.FormatFloat(f, 'f', -1, 64)
-	if math.IsInf(f, 1) {
-		text = "inf"
-	}
-	if c.session.resp3 {
-		c.out = append(c.out, ","+text+"\r\n"...)
+func (c *Call) textOrNil(text string) {
+	if text == "" {
+		c.Nil()
 	} else {
 		c.BulkString(text)
 	}
@@ -151,11 +136,6 @@ func TextField(name, value string) Field { return Field{name, func(c *Call) { c.
 
 // IntField is an integer.
 func IntField(name string, value int64) Field { return Field{name, func(c *Call) { c.Int(value) }} }
-
-// FloatField is a double.
-func FloatField(name string, value float64) Field {
-	return Field{name, func(c *Call) { c.Float(value) }}
-}
 
 // NilField has no value.
 func NilField(name string) Field { return Field{name, (*Call).Nil} }

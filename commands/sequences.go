@@ -37,7 +37,7 @@ func Sequences(sequences *segment.Sequences) []Command {
 		Arity: -3, Role: Admin, Keys: FirstKey, Waits: true, Overlap: ByKey, Run: f.alter,
 	}, {
 		Name: "SEQ.DECODE", Group: SequenceGroup, Syntax: "key id", Summary: "Returns the counter behind a scrambled ID.",
-		Reply: "An integer. It needs the admin role because it reveals the volume that scrambling hides.",
+		Reply: "An integer.",
 		Arity: 3, Role: Admin, Keys: FirstKey, Run: f.decode,
 	}, {
 		Name: "SEQ.INFO", Group: SequenceGroup, Syntax: "key", Summary: "Describes a sequence and what this node holds of it.",
@@ -49,7 +49,7 @@ func Sequences(sequences *segment.Sequences) []Command {
 	}, {
 		Name: "SEQ.DROP", Group: SequenceGroup, Syntax: "key", Summary: "Hides a sequence, but keeps its mark.",
 		Reply: "OK. The key can come back only with the SCRAMBLE, KEY and FORMAT that it had, and goes on above its mark. " +
-			"A plain one comes back with the next draw, unless `--auto-create` is off.",
+			"A plain one comes back as it was with the next draw, unless `--auto-create` is off.",
 		Arity: 2, Role: Admin, Keys: FirstKey, Waits: true, Overlap: ByKey, Run: f.drop,
 	}}
 }
@@ -145,25 +145,15 @@ func writeFormed(c *Call, shape drawShape, drawn segment.Drawn) {
 }
 
 func (f sequenceFamily) take(calls []*Call) {
-	var takes []*segment.Take
-	var takers []*Call
-	for _, c := range calls {
-		if ref, err := c.Name(2, "ref"); err != nil {
-			c.Fail(err)
-		} else if ref == "" {
-			c.Fail(errors.New("the ref is empty: every caller without one would get the same ID"))
-		} else {
-			takes, takers = append(takes, &segment.Take{Key: c.Text(1), Ref: ref}), append(takers, c)
+	together(calls, f.sequences.TakeAll, func(c *Call) (*segment.Take, error) {
+		ref, err := c.label(2, "ref")
+		return &segment.Take{Key: c.Text(1), Ref: ref}, err
+	}, func(c *Call, take *segment.Take) error {
+		if take.Err == nil {
+			writeTexts(c, drawShape{each: 1}, take.Drawn)
 		}
-	}
-	f.sequences.TakeAll(calls[0].Context(), takes)
-	for i, take := range takes {
-		if take.Err != nil {
-			takers[i].Fail(take.Err)
-		} else {
-			writeTexts(takers[i], drawShape{each: 1}, take.Drawn)
-		}
-	}
+		return take.Err
+	})
 }
 
 func (f sequenceFamily) alter(c *Call) error {

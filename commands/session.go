@@ -13,7 +13,7 @@ import (
 // flushBytes is how many bytes of replies are worth a write of their own.
 const flushBytes = 128 << 10
 
-var errNoAuth = refusal("NOAUTH", "Authentication required.")
+var errNoAuth = backends.Refusal("NOAUTH", "Authentication required.")
 
 // session is one connection's state.
 type session struct {
@@ -146,7 +146,7 @@ func (s *session) admit(args [][]byte) (*row, error) {
 	case s.user == nil:
 		return r, errNoAuth
 	case !s.user.Role.includes(r.Role):
-		return r, refusal("NOPERM", fmt.Sprintf("this user has no permissions to run the '%s' command; it needs the %s role", r.path, r.Role))
+		return r, backends.Refusal("NOPERM", fmt.Sprintf("this user has no permissions to run the '%s' command; it needs the %s role", r.path, r.Role))
 	}
 	for _, key := range r.keys(args) {
 		if err := checkLength(key, "key"); err != nil {

@@ -134,13 +134,6 @@ func (f snowflakeFamily) create(c *Call) error {
 	return nil
 }
 
-func ifGiven[T any](given bool, value T) *T {
-	if !given {
-		return nil
-	}
-	return &value
-}
-
 func epochOption(ms *int64) Option {
 	return Option{1, func(values [][]byte) (err error) {
 		if *ms, err = parseInteger(values[0]); err == nil {

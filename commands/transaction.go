@@ -138,7 +138,7 @@ func execTransaction(c *Call) error {
 	}
 	defer multi.reset()
 	if multi.spoiled {
-		return refusal("EXECABORT", "Transaction discarded because of previous errors.")
+		return backends.Refusal("EXECABORT", "Transaction discarded because of previous errors.")
 	}
 	multi.open = false
 	c.Array(multi.commands)
@@ -161,5 +161,5 @@ func abortedBy(cause error) error {
 	if kind := backends.KindOf(cause); kind != backends.KindOther {
 		text = string(kind) + " " + text
 	}
-	return refusal("EXECABORT", "Transaction discarded because of: "+text)
+	return backends.Refusal("EXECABORT", "Transaction discarded because of: "+text)
 }

@@ -1,10 +1,6 @@
 package commands
 
-import (
-	"errors"
-
-	"idmint/backends"
-)
+import "idmint/backends"
 
 // Role says what a user may do. Each role includes those below it.
 type Role string
@@ -40,7 +36,7 @@ type User struct {
 	Prefixes       []string // of the keys that the user may touch; none means all
 }
 
-var errKeyDenied = refusal("NOPERM", "this user has no permissions to access one of the keys used as arguments")
+var errKeyDenied = backends.Refusal("NOPERM", "this user has no permissions to access one of the keys used as arguments")
 
 func (u *User) mayUse(key []byte) bool {
 	for _, prefix := range u.Prefixes {
@@ -51,6 +47,9 @@ func (u *User) mayUse(key []byte) bool {
 	return len(u.Prefixes) == 0
 }
 
-func refusal(kind backends.Kind, text string) error {
-	return &backends.Error{Kind: kind, Cause: errors.New(text)}
+func (u *User) permit(key string) error {
+	if !u.mayUse([]byte(key)) {
+		return errKeyDenied
+	}
+	return nil
 }

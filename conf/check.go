@@ -76,12 +76,21 @@ func databaseOf(flag string, dsn Secret) (string, error) {
 	return config.Addr + "/" + config.DBName, nil
 }
 
-func checkRedisURL(flag string, url Secret) error {
-	if _, err := redis.ParseURL(string(url)); url != "" && err != nil {
-		return fmt.Errorf("%s is not a Redis URL; write redis://host:port, or rediss:// for TLS, "+
+func checkRedisURL(flag string, url Secret) (err error) {
+	if url != "" {
+		_, err = ParseRedisURL(flag, url)
+	}
+	return err
+}
+
+// ParseRedisURL hides the parser's message, which may quote a part of the password.
+func ParseRedisURL(flag string, url Secret) (*redis.Options, error) {
+	options, err := redis.ParseURL(string(url))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a Redis URL; write redis://host:port, or rediss:// for TLS, "+
 			"with any password percent-encoded before the host", flag)
 	}
-	return nil
+	return options, nil
 }
 
 func (s *Settings) checkLane() error {
@@ -94,8 +103,7 @@ func (s *Settings) checkLane() error {
 	for i, peer := range s.LanePeers {
 		problems = append(problems, checkRedisURL(fmt.Sprintf("entry %d of --lane-peers", i+1), peer))
 	}
-	firstOwned := s.Workers.First + (lane.Index-s.Workers.First%lane.Count+lane.Count)%lane.Count
-	if firstOwned > s.Workers.Last {
+	if lane.FirstWorker(s.Workers.First) > s.Workers.Last {
 		problems = append(problems, fmt.Errorf("--workers %d-%d holds no worker ID of lane %d/%d; widen it to %d IDs",
 			s.Workers.First, s.Workers.Last, lane.Index, lane.Count, lane.Count))
 	}

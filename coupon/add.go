@@ -1,12 +1,16 @@
 package coupon
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"idmint/backends"
+	"idmint/backends/store"
 	"idmint/coupon/couponsql"
 )
 
@@ -37,6 +41,7 @@ type addRequest struct {
 	arrivals []arrival
 	added    int64
 	refused  error
+	held     error // found by an earlier run of its group
 }
 
 func (r *addRequest) Key() string { return r.pool }
@@ -65,10 +70,16 @@ func (s *Service) Add(ctx context.Context, additions []*Addition) {
 }
 
 func (s *Service) addGroup(ctx context.Context, group []*addRequest) {
-	for i, err := range s.adds.DoAll(ctx, group) {
-		r := group[i]
-		if r.addition.Err = err; err == nil {
-			r.addition.Added, r.addition.Err = r.added, r.refused
+	for pause := range heldPauses() {
+		time.Sleep(pause)
+		for i, err := range s.adds.DoAll(ctx, group) {
+			r := group[i]
+			if r.addition.Err = err; err == nil {
+				r.addition.Added, r.addition.Err, r.held = r.added, r.refused, nil
+			}
+		}
+		if group = slices.DeleteFunc(group, func(r *addRequest) bool { return !isHeld(r.addition.Err) }); len(group) == 0 {
+			return
 		}
 	}
 }
@@ -96,7 +107,7 @@ func applyAdds(w writer, requests []*addRequest) error {
 	}
 	var arrivals []arrival
 	for _, r := range requests {
-		if r.added, r.refused = 0, checkType(keys[r.pool]); r.refused == nil {
+		if r.added, r.refused = 0, cmp.Or(checkType(keys[r.pool]), r.held); r.refused == nil {
 			arrivals = append(arrivals, r.arrivals...)
 		}
 	}
@@ -126,7 +137,13 @@ func firstOfEach(arrivals []arrival) []arrival {
 func addBatch(w writer, key *backends.Mark, pool string, arrivals []arrival) error {
 	rand.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] }) //nolint:gosec // ChaCha8, seeded by the system
 	b := &batch{ID: couponsql.NewID(), Pool: pool}
-	fresh, err := admit(w, b, couponsql.Serving, arrivals, func(*batch) error { return nil })
+	fresh, err := admit(w, b, couponsql.Serving, arrivals)
+	if held, ok := errors.AsType[heldError](err); ok {
+		for _, a := range held.arrivals {
+			a.from.held = err
+		}
+		return store.ErrStartOver // without those requests
+	}
 	if err != nil || len(fresh) == 0 {
 		return err
 	}
@@ -141,87 +158,4 @@ func addBatch(w writer, key *backends.Mark, pool string, arrivals []arrival) err
 		return err
 	}
 	return enlist(w, key, b)
-}
-
-// admit appends to a batch those of the arrivals that the store does not know, and returns them.
-// It shows object each batch that keeps one of the others.
-func admit(w writer, b *batch, shelf couponsql.Shelf, arrivals []arrival, object func(holder *batch) error) ([]arrival, error) {
-	fresh, err := indexFresh(w, b, firstOfEach(arrivals), object)
-	if err != nil {
-		return nil, err
-	}
-	codes := make([]string, len(fresh))
-	for i, a := range fresh {
-		codes[i] = a.code
-	}
-	first := b.Count
-	b.Count += int64(len(fresh))
-	b.Loaded, b.Collisions = b.Count, b.Collisions+int64(len(arrivals)-len(fresh))
-	return fresh, w.Shelve(shelf, b.ID, first, codes)
-}
-
-// indexFresh numbers the unknown arrivals without a gap. Until the batch has met a known code,
-// it hopes that all are new. Whenever one is not, it sifts them and starts again.
-func indexFresh(w writer, b *batch, arrivals []arrival, object func(*batch) error) ([]arrival, error) {
-	for hopeful := b.Collisions == 0; ; hopeful = false {
-		if !hopeful {
-			known, err := sift(w, b, arrivals, object)
-			if err != nil {
-				return nil, err
-			}
-			arrivals = slices.DeleteFunc(arrivals, func(a arrival) bool { return known[a.normal] })
-		}
-		entries := make([]couponsql.Entry, len(arrivals))
-		for i, a := range arrivals {
-			entries[i] = couponsql.Entry{Normal: a.normal, Place: place{Batch: b.ID, Position: b.Count + int64(i)}}
-		}
-		if all, err := w.Index(entries); all || err != nil {
-			return arrivals, err
-		}
-	}
-}
-
-// sift returns the codes that must stay where they are, and deletes the rows of the others: those
-// that b has just inserted, and those that an abandoned batch has not yet released.
-func sift(w writer, b *batch, arrivals []arrival, object func(*batch) error) (map[string]bool, error) {
-	normals := make([]string, len(arrivals))
-	for i, a := range arrivals {
-		normals[i] = a.normal
-	}
-	places, err := w.Find(normals)
-	if err != nil {
-		return nil, err
-	}
-	holders, err := w.Batches(batchesOf(places))
-	if err != nil {
-		return nil, err
-	}
-	known, free := map[string]bool{}, map[int64][]string{}
-	for normal, p := range places {
-		switch holder := holders[p.Batch]; {
-		case p.Batch == b.ID && p.Position >= b.Count, holder != nil && holder.Abandoned():
-			free[p.Batch] = append(free[p.Batch], normal)
-		case holder == nil:
-			return nil, errRestoring
-		default:
-			known[normal] = true
-			if err := object(holder); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for id, normals := range free {
-		if err := w.Unindex(id, normals); err != nil {
-			return nil, err
-		}
-	}
-	return known, nil
-}
-
-func batchesOf(places map[string]place) []int64 {
-	ids := make([]int64, 0, len(places))
-	for _, p := range places {
-		ids = append(ids, p.Batch)
-	}
-	return ids
 }

@@ -61,11 +61,7 @@ type ledger struct {
 }
 
 func applyChanges(w writer, requests []*changeRequest) error {
-	normals := make([]string, len(requests))
-	for i, r := range requests {
-		normals[i] = r.normal
-	}
-	l, err := openLedger(w, normals)
+	l, err := openLedger(w, requests)
 	if err != nil {
 		return err
 	}
@@ -75,7 +71,11 @@ func applyChanges(w writer, requests []*changeRequest) error {
 	return l.close(w)
 }
 
-func openLedger(w writer, normals []string) (*ledger, error) {
+func openLedger(w writer, requests []*changeRequest) (*ledger, error) {
+	normals := make([]string, len(requests))
+	for i, r := range requests {
+		normals[i] = r.normal
+	}
 	l := &ledger{changed: map[place]*couponsql.Claim{}, newReleases: map[couponsql.Release]bool{}}
 	indexed, err := w.Find(normals)
 	if err != nil {
@@ -87,15 +87,15 @@ func openLedger(w writer, normals []string) (*ledger, error) {
 	if l.records, err = readRecords(w.Reader, indexed); err != nil {
 		return nil, err
 	}
-	var released []place
-	for normal, r := range l.records {
-		if !l.cursors[r.Batch].Exists() { // it was sealed after the lock, which then held nothing
-			delete(l.records, normal)
-		} else if r.Released {
-			released = append(released, r.Place)
+	// Such a batch was sealed after the lock, which then held nothing.
+	maps.DeleteFunc(l.records, func(_ string, r record) bool { return !l.cursors[r.Batch].Exists() })
+	var asked []couponsql.Release
+	for _, request := range requests {
+		if r, known := l.records[request.normal]; known && r.Released {
+			asked = append(asked, couponsql.Release{Place: r.Place, Ref: request.Ref})
 		}
 	}
-	l.releases, err = w.Releases(released)
+	l.releases, err = w.Releases(asked)
 	return l, err
 }
 
@@ -155,15 +155,18 @@ func (l *ledger) redeem(r record, ref, owner string) (bool, error) {
 	return r.Ref == ref, nil
 }
 
-// release also bars a ref from a code that is free to redeem: its REDEEM may still be under way.
+// release also bars a ref that has not redeemed the code: its REDEEM may still be under way.
 func (l *ledger) release(r record, ref string) bool {
 	release := couponsql.Release{Place: r.Place, Ref: ref}
 	if undid, repeated := l.releases[release]; repeated {
 		return undid
 	}
 	undid, state := r.Ref == ref, r.state()
-	if undid || state == Issued || state == Claimed {
-		r.Ref, r.Redeemed, r.Released, l.changed[r.Place] = "", 0, true, r.Claim
+	if undid {
+		r.Ref, r.Redeemed = "", 0
+	}
+	if refusals[state] == nil {
+		r.Released, l.changed[r.Place] = true, r.Claim
 		l.releases[release], l.newReleases[release] = undid, undid
 	}
 	return undid

@@ -24,7 +24,7 @@ func TestAPoolServesItsBatchesOldestFirstAndThenIsEmpty(t *testing.T) {
 		equal(t, "left", len(n.pop("p", 1)), 0)
 		equal(t, "pool", must(n.Pool(n.ctx, "p")), PoolInfo{Name: "p", Issued: 1300, Batches: 2})
 		equal(t, "state", must(n.Batch(n.ctx, standby)).State, couponsql.Drained)
-		equal(t, "issued here", n.Activity().Issued, 1300)
+		equal(t, "issued here", n.Issued(), 1300)
 	})
 }
 

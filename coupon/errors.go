@@ -23,19 +23,15 @@ var (
 	// ErrNoBatch answers an ID that no batch has.
 	ErrNoBatch = errors.New("no such batch; COUPON.BATCHES lists those of a pool")
 
-	errNoPool   = refusal(KindNoPool, "no such pool; make one with COUPON.GENERATE or SADD")
-	errNoCoupon = refusal(KindNoCoupon, "no such code has been issued")
-	errNotOwner = refusal(KindNotOwner, "the code belongs to another owner")
-	errExpired  = refusal(KindExpired, "the coupon has expired")
-	errVoid     = refusal(KindVoid, "the coupon has been voided")
+	errNoPool   = backends.Refusal(KindNoPool, "no such pool; make one with COUPON.GENERATE or SADD")
+	errNoCoupon = backends.Refusal(KindNoCoupon, "no such code has been issued")
+	errNotOwner = backends.Refusal(KindNotOwner, "the code belongs to another owner")
+	errExpired  = backends.Refusal(KindExpired, "the coupon has expired")
+	errVoid     = backends.Refusal(KindVoid, "the coupon has been voided")
 
 	errNoRedis   = errors.New("TO REDIS needs a Redis to publish to; start idmint with --publish-redis")
 	errRestoring = backends.Unavailable(errors.New("the store's coupon tables are incomplete; is the store being restored?"))
 )
-
-func refusal(kind backends.Kind, text string) error {
-	return &backends.Error{Kind: kind, Cause: errors.New(text)}
-}
 
 // errNotWhole refuses to work on the codes of a batch that is not sealed.
 func errNotWhole(b *batch) error {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"idmint/backends"
 	"idmint/coupon/couponsql"
 )
 
@@ -32,48 +31,46 @@ func (s *Service) BeginImport(ctx context.Context, pool string) (int64, error) {
 }
 
 // AddToImport reserves those of the codes that the store does not know, and returns how many.
-//
-// It does not pass over a code that an older open import holds. That import may be
-// a killed run of the same file, and its codes would be lost when it is given up.
 func (s *Service) AddToImport(ctx context.Context, id int64, codes []string) (int64, error) {
 	arrivals, err := arrivalsOf(codes, nil)
 	if err != nil {
 		return 0, err
 	}
-	return s.receive(ctx, id, arrivals, func(b, holder *batch) error {
-		if holder.Stage != couponsql.Receiving || !isOlder(holder, b) {
-			return nil
-		}
-		return backends.Unavailable(fmt.Errorf(
-			"import %d is still open and holds some of these codes; wait for it, or send COUPON.IMPORT ABORT %[1]d", holder.ID))
-	})
+	return s.receive(ctx, id, arrivals)
 }
 
-func isOlder(a, b *batch) bool { return a.Created < b.Created || a.Created == b.Created && a.ID < b.ID }
-
-func (s *Service) receive(ctx context.Context, id int64, arrivals []arrival, object func(b, holder *batch) error) (int64, error) {
+func (s *Service) receive(ctx context.Context, id int64, arrivals []arrival) (int64, error) {
 	slices.SortStableFunc(arrivals, func(a, b arrival) int { return strings.Compare(a.normal, b.normal) })
 	var added, lastStep int64
-	commit := func(change func(writer, *batch) error) error {
-		err := s.updateBulk(ctx, func(w writer) error {
-			return editImport(w, id, func(b *batch) (time.Duration, error) {
-				if b.Stage != couponsql.Receiving {
-					return 0, errImportClosed(b)
-				}
-				return s.options.ImportIdle, change(w, b)
-			})
-		})
+	commit := func(change func(writer, *batch) error) (err error) {
+		for pause := range heldPauses() {
+			time.Sleep(pause)
+			if err = s.extendImport(ctx, id, change); !isHeld(err) {
+				break
+			}
+		}
 		added += lastStep
 		return err
 	}
 	err := s.newPace().run(commit, int64(len(arrivals)), func(w writer, b *batch, from, to int64) error {
-		fresh, err := admit(w, b, couponsql.Received, arrivals[from:to], func(holder *batch) error { return object(b, holder) })
+		fresh, err := admit(w, b, couponsql.Received, arrivals[from:to])
 		if lastStep = int64(len(fresh)); b.Count > MaxBatch {
 			return fmt.Errorf("a batch has at most %d codes; import the rest as another", MaxBatch)
 		}
 		return err
 	})
 	return added, err
+}
+
+func (s *Service) extendImport(ctx context.Context, id int64, change func(writer, *batch) error) error {
+	return s.updateBulk(ctx, func(w writer) error {
+		return editImport(w, id, func(b *batch) (time.Duration, error) {
+			if b.Stage != couponsql.Receiving {
+				return 0, errImportClosed(b)
+			}
+			return s.options.ImportIdle, change(w, b)
+		})
+	})
 }
 
 // CommitImport closes an import, which then goes live as one shuffled batch. It may be repeated.
@@ -154,7 +151,7 @@ func (s *Service) addAsImport(ctx context.Context, pool string, arrivals []arriv
 	if err != nil {
 		return 0, err
 	}
-	if _, err = s.receive(ctx, id, arrivals, func(_, _ *batch) error { return nil }); err != nil {
+	if _, err = s.receive(ctx, id, arrivals); err != nil {
 		_ = s.AbortImport(context.WithoutCancel(ctx), id) // failing that, it is given up when idle
 		return 0, err
 	}

@@ -98,3 +98,22 @@ func TestRunningAKilledImportAgainLosesNoCode(t *testing.T) {
 		sameCodes(t, n.whole(again, 600), codes)
 	})
 }
+
+func TestAddingAgainAfterAKilledAttemptLosesNoCode(t *testing.T) {
+	for _, count := range []int{2, maxQuickAdd + 1} {
+		onEachStore(t, func(t *testing.T, n *node) {
+			codes := numbered("C%d", 0, count)
+			killed := must(n.BeginImport(n.ctx, "p"))
+			must(n.AddToImport(n.ctx, killed, codes[:1]))
+			n.exec("UPDATE idmint_coupon_batches SET created = created - 1000 WHERE id = ?", store.Int(killed))
+			again, bystander := &Addition{Pool: "p", Codes: codes}, &Addition{Pool: "p", Codes: []string{"OTHER"}}
+			n.Add(n.ctx, []*Addition{again, bystander})
+			refused(t, again.Err, backends.KindTryAgain)
+			equal(t, "added beside it", must(bystander.Added, bystander.Err), 1)
+
+			succeeds(t, n.AbortImport(n.ctx, killed))
+			equal(t, "added", must(n.add("p", codes...)), int64(count))
+			sameCodes(t, n.drain("p"), append(codes, "OTHER"))
+		})
+	}
+}

@@ -140,13 +140,13 @@ func (s *Service) Check(ctx context.Context, typed []string) ([]*Coupon, error) 
 		return nil, err
 	}
 	coupons := make([]*Coupon, len(typed))
-	for i, r := range records {
-		switch {
+	for i, code := range typed {
+		switch r := records[i]; {
 		case r.batch == nil:
 		case r.batch.Sealed:
 			coupons[i], codes = r.describe(codes[0]), codes[1:]
 		default: // a restore may have taken its page
-			coupons[i] = r.describe(identify(typed[i]))
+			coupons[i] = r.describe(identify(code))
 		}
 	}
 	return coupons, nil

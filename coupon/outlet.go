@@ -83,6 +83,8 @@ func (o *outlet) list(ctx context.Context, b *batch) error {
 
 // withdraw deletes the batch's sets. The marker keeps a loader that wakes late from listing one.
 func (o *outlet) withdraw(ctx context.Context, b *batch) error {
+	ctx, cancel := context.WithTimeout(ctx, backends.Patience)
+	defer cancel()
 	pipe := o.redis.TxPipeline()
 	pipe.SAdd(ctx, markerKey(b), b.ID)
 	pipe.Unlink(ctx, setKey(b), stagingKey(b))
@@ -92,6 +94,8 @@ func (o *outlet) withdraw(ctx context.Context, b *batch) error {
 }
 
 func (o *outlet) remove(ctx context.Context, b *batch, code string) error {
+	ctx, cancel := context.WithTimeout(ctx, backends.Patience)
+	defer cancel()
 	return unreachable(o.redis.SRem(ctx, setKey(b), code).Err())
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"idmint/backends"
 	"idmint/backends/store"
 	"idmint/backends/store/storetest"
@@ -94,4 +96,18 @@ func TestABatchThatRedisMayHaveServedIsNeverSentAgain(t *testing.T) {
 		equal(t, "sets", len(n.sets("p")), 0)
 		equal(t, "a code that may be out", n.check(n.codes(id)[0]).State, Issued)
 	})
+}
+
+func TestAFrozenRedisHoldsUpNoCommand(t *testing.T) {
+	frozen := testenv.StartRedis(t)
+	patient := redis.NewClient(&redis.Options{Addr: frozen.Addr, ReadTimeout: -1, ContextTimeoutEnabled: true})
+	t.Cleanup(func() { _ = patient.Close() })
+	n := startNode(t, storetest.Open(t), Options{Redis: patient})
+	order := Order{Recipe: standard, Pool: "p", Count: 5, ToRedis: true}
+	id := n.load(order)
+	frozen.Pause()
+	defer frozen.Resume()
+	refused(t, n.VoidCode(n.ctx, n.codes(id)[0], anyPool), backends.KindTryAgain)
+	refused(t, n.VoidBatch(n.ctx, id, false), backends.KindTryAgain)
+	refused(t, errOf(n.Generate(n.ctx, order)), backends.KindTryAgain)
 }

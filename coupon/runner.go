@@ -66,9 +66,7 @@ func (r *runner) take(b *batch) bool {
 
 func (r *runner) run(ctx context.Context, b *batch) {
 	s := r.service
-	s.jobs.Add(1)
 	finished := s.runJob(ctx, b)
-	s.jobs.Add(-1)
 	r.mu.Lock()
 	delete(r.taken, b.ID)
 	r.mu.Unlock()

@@ -57,7 +57,6 @@ type Service struct {
 	jobsDue, stockLow nudge
 	jobEnded          broadcast
 
-	jobs   atomic.Int64
 	issued atomic.Uint64
 }
 

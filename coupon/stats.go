@@ -6,32 +6,24 @@ import (
 	"idmint/coupon/couponsql"
 )
 
-// Activity is what this node has been doing.
-type Activity struct {
-	Issued uint64 // codes that it has popped, bound, marked issued or published since it started
-	Jobs   int64  // batches that it is working on
-}
-
-// Activity does no I/O.
-func (s *Service) Activity() Activity { return Activity{Issued: s.issued.Load(), Jobs: s.jobs.Load()} }
+// Issued returns how many codes this node has popped, bound, marked issued or published since it started.
+func (s *Service) Issued() uint64 { return s.issued.Load() }
 
 // Stats is an overview of the whole store.
 type Stats struct {
-	Pools     []PoolInfo // those with a refill rule first
-	MorePools bool
-	Batches   []BatchInfo               // those on their way, then the newest
-	Counts    map[couponsql.State]int64 // how many batches are queued, loading and failed
+	Pools   []PoolInfo                // those with a refill rule first
+	Batches []BatchInfo               // those on their way, then the newest
+	Counts  map[couponsql.State]int64 // how many batches are queued, loading and failed
 }
 
 // Stats reads up to limit pools and as many batches.
 func (s *Service) Stats(ctx context.Context, limit int) (stats Stats, err error) {
 	r := s.read(ctx)
-	pools, err := r.PoolNames(limit + 1)
+	pools, err := r.PoolNames(limit)
 	if err != nil {
 		return stats, err
 	}
-	stats.MorePools = len(pools) > limit
-	for _, pool := range pools[:min(len(pools), limit)] {
+	for _, pool := range pools {
 		info, err := describePool(r, pool)
 		if err != nil {
 			return stats, err

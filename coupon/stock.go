@@ -23,7 +23,8 @@ type stock struct {
 type source struct {
 	*batch
 	cursor *backends.Mark
-	holes  []int64
+	holes  []int64 // the next ones: all that the requests can reach
+	passed bool    // the cursor has skipped one
 }
 
 func openStocks(w writer, requests []*drawRequest) (map[string]*stock, error) {
@@ -110,8 +111,10 @@ func (st *stock) findSources(w writer, wanted int64) error {
 
 func (st *stock) addSource(w writer, b *batch, wanted int64) (err error) {
 	src := &source{batch: b}
-	if b.HolesAhead > 0 {
-		src.holes, err = w.Holes(b.ID, b.Cursor, b.Cursor+wanted+b.HolesAhead)
+	for span := wanted; b.HolesAhead > 0 && err == nil; span *= 2 {
+		if src.holes, err = w.Holes(b.ID, b.Cursor, b.Cursor+span); span-int64(len(src.holes)) >= wanted {
+			break
+		}
 	}
 	st.sources = append(st.sources, src)
 	return err
@@ -146,7 +149,7 @@ func (st *stock) skipToCode() bool {
 	for ; st.next < len(st.sources); st.next++ {
 		src := st.sources[st.next]
 		for len(src.holes) > 0 && src.holes[0] == src.cursor.Value {
-			src.holes = src.holes[1:]
+			src.holes, src.passed = src.holes[1:], true
 			src.cursor.Value++
 		}
 		if src.cursor.Value < src.Count {
@@ -162,6 +165,11 @@ func (st *stock) close(w writer) error {
 	for _, src := range st.sources {
 		if src.cursor.Value != src.Cursor {
 			src.cursor.Save(backends.MirrorSoon)
+		}
+		if src.passed {
+			if err := w.PassHoles(place{Batch: src.ID, Position: src.cursor.Value}); err != nil {
+				return err
+			}
 		}
 		if src.cursor.Value >= src.Count {
 			drained = append(drained, src.ID)

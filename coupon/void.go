@@ -52,6 +52,9 @@ func (s *Service) Issue(ctx context.Context, id int64) error {
 		if issued, cursor.Value = b.Left(), b.Count; b.Published {
 			return nil
 		}
+		if err := w.PassHoles(place{Batch: id, Position: b.Count}); err != nil {
+			return err
+		}
 		return w.EndBatches([]int64{id}, couponsql.Drained)
 	})
 	if err == nil {
@@ -101,7 +104,7 @@ func (s *Service) VoidCode(ctx context.Context, typed string, permit Permit) err
 	}
 	found := coupons[0]
 	if found == nil {
-		return refusal(KindNoCoupon, "no such code")
+		return backends.Refusal(KindNoCoupon, "no such code")
 	}
 	if err := permit(found.Pool); err != nil {
 		return err

@@ -44,6 +44,7 @@ type progress struct {
 
 func (p *progress) line(input []byte, limits *frameLimits) (int, error) {
 	input = input[:min(len(input), limits.inlineBytes)]
+	p.checked = min(p.checked, len(input)) // RESET can lower the limit in the middle of a line
 	if i := bytes.IndexByte(input[p.checked:], '\n'); i >= 0 {
 		return p.checked + i + 1, nil
 	}

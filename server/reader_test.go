@@ -159,3 +159,17 @@ func TestParseIntAcceptsOnlyTheCanonicalText(t *testing.T) {
 		}
 	})
 }
+
+func TestAFrameInPiecesMeetsLimitsThatFellMeanwhile(t *testing.T) {
+	long := strings.Repeat("x", 2*MaxStrangerBytes)
+	for _, input := range []string{"ECHO " + long + " y\r\n", resptest.Encode("ECHO", long, "y")} {
+		r := reader{buf: []byte(input), end: len(input) - len("y\r\n")}
+		if requests, err := r.next(userLimits); len(requests) > 0 || err != nil {
+			t.Fatalf("%.9q: an unfinished frame gave %d requests and %v", input, len(requests), err)
+		}
+		r.end = len(input)
+		if _, err := r.next(strangerLimits); err == nil {
+			t.Errorf("%.9q passed the limits for strangers", input)
+		}
+	}
+}

@@ -19,15 +19,11 @@ type Redis struct {
 
 // Counters implements Source.
 func (r Redis) Counters(ctx context.Context) ([]Counter, error) {
-	var keys []string
 	scan := r.Client.Scan(ctx, 0, r.Match, chunkKeys).Iterator()
-	for scan.Next(ctx) {
-		keys = append(keys, scan.Val())
-	}
+	keys := slices.Sorted(scan.Vals(ctx)) // SCAN may return a key twice
 	if err := scan.Err(); err != nil {
 		return nil, err
 	}
-	slices.Sort(keys) // SCAN may return a key twice
 	var counters []Counter
 	for chunk := range slices.Chunk(slices.Compact(keys), chunkKeys) {
 		read, err := r.read(ctx, chunk)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"regexp"
+	"sync"
 	"sync/atomic"
 	"testing"
 )
@@ -13,7 +14,7 @@ type Interception struct {
 	Request       *regexp.Regexp
 	Skip          int64 // how many matches pass first
 	BeforeRequest func()
-	BeforeReply   func() (deliver bool) // false cuts the connection
+	BeforeReply   func() (deliver bool) // false cuts the connection; also called if the server hangs up instead
 	matches       atomic.Int64
 }
 
@@ -46,9 +47,12 @@ func (i *Interception) relay(client net.Conn, target string) {
 	if err != nil {
 		return
 	}
+	defer server.Close()
 	var awaitsReply atomic.Bool
-	go func() {
-		defer server.Close()
+	deliver := func() bool { return !awaitsReply.Swap(false) || i.BeforeReply == nil || i.BeforeReply() }
+	var requests sync.WaitGroup
+	requests.Go(func() {
+		defer server.(*net.TCPConn).CloseWrite() //nolint:errcheck // fails only if the server has gone
 		_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
 			if i.matches.Load() <= i.Skip && i.Request.Match(request) && i.matches.Add(1) == i.Skip+1 {
 				if i.BeforeRequest != nil {
@@ -58,13 +62,16 @@ func (i *Interception) relay(client net.Conn, target string) {
 			}
 			return server.Write(request)
 		}), client)
-	}()
+	})
 	_, _ = io.Copy(writerFunc(func(reply []byte) (int, error) {
-		if awaitsReply.Swap(false) && i.BeforeReply != nil && !i.BeforeReply() {
+		if !deliver() {
 			return 0, io.ErrClosedPipe
 		}
 		return client.Write(reply)
 	}), server)
+	_ = client.Close()
+	requests.Wait()
+	deliver()
 }
 
 type writerFunc func([]byte) (int, error)

@@ -123,7 +123,7 @@ func adoptAsMirror(ctx context.Context, mirror *store.Store, identity store.Iden
 }
 
 // Check does what a starting node does to find its store, beside a running node if need be.
-// It makes nothing in the data directory, so a new embedded store has no description yet.
+// Beside MySQL it makes nothing in the data directory.
 func Check(ctx context.Context, options Options) (found store.Description, err error) {
 	var serving *store.Store
 	path := filepath.Join(options.DataDir, databaseFile)
@@ -144,11 +144,7 @@ func Check(ctx context.Context, options Options) (found store.Description, err e
 		}
 		defer serving.Close() //nolint:errcheck // all is committed
 	} else if found.Role == store.RoleNone {
-		expected, err := options.expectation(found)
-		if err == nil && expected.id != "" {
-			err = expected.verify(found)
-		}
-		if err != nil {
+		if found, err = createEmbedded(ctx, options); err != nil {
 			return found, err
 		}
 		return found, checkRemote(ctx, options.MirrorMySQL, found.Identity)
@@ -157,4 +153,13 @@ func Check(ctx context.Context, options Options) (found store.Description, err e
 		return found, err
 	}
 	return found, checkRemote(ctx, options.MirrorMySQL, found.Identity)
+}
+
+func createEmbedded(ctx context.Context, options Options) (store.Description, error) {
+	s, err := Open(ctx, options)
+	if err != nil {
+		return store.Description{}, err
+	}
+	found, err := s.Bind(ctx)
+	return found, errors.Join(err, s.Close())
 }

@@ -72,23 +72,22 @@ func (s *Sequences) prepare(spec Spec) (*definition, error) {
 }
 
 // plain returns the definition with which SET or a draw brings an unknown or dropped key to life.
+// A dropped one keeps its own: its MAX may be all that parts it from another system's IDs.
 func (s *Sequences) plain(name string, old *definition) (stored, error) {
-	next := fresh(s.DefaultSpec(name))
-	if old == nil {
-		return next, nil
+	switch {
+	case old == nil:
+		return fresh(s.DefaultSpec(name)), nil
+	case !old.isPlain():
+		return stored{}, errOtherRendering
 	}
-	if !next.sameRendering(&old.Spec) {
-		return next, errOtherRendering
-	}
-	next.Floor = old.floor("")
-	return next, nil
+	return old.stored, nil
 }
 
 // revive brings a dropped key back for a draw, and returns errRedefined if it did.
 func (s *Sequences) revive(ctx context.Context, name string) error {
 	err := s.redefine(ctx, name, false, func(key *backends.Mark, old *definition, _ view) (*definition, error) {
 		if key.Listed {
-			return nil, nil
+			return old, nil
 		}
 		next, err := s.plain(name, old)
 		if err != nil {

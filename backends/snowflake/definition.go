@@ -113,7 +113,7 @@ type workerSet struct{ first, step, count int64 }
 
 // workersIn returns the definition's worker IDs that belong to a lane.
 func (d Definition) workersIn(lane backends.Lane) workerSet {
-	first := d.FirstWorker + (lane.Index-d.FirstWorker%lane.Count+lane.Count)%lane.Count
+	first := lane.FirstWorker(d.FirstWorker)
 	if first > d.LastWorker {
 		return workerSet{}
 	}

@@ -65,7 +65,7 @@ func TestALaneGetsJustItsOwnWorkers(t *testing.T) {
 		d.LastWorker = rapid.Int64Range(d.FirstWorker, 60).Draw(t, "last")
 		set, found := d.workersIn(lane), int64(0)
 		for id := d.FirstWorker; id <= d.LastWorker; id++ {
-			if lane.OwnsWorker(id) {
+			if id%lane.Count == lane.Index {
 				if id != set.first+found*set.step {
 					t.Fatalf("%+v lacks %d", set, id)
 				}

@@ -1,11 +1,14 @@
 package store
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 // AddMigration makes this release one version later for the length of a test.
 func AddMigration(t *testing.T, statement string, oldestReader int64) (undo func()) {
 	released := migrations
-	migrations = append(released[:len(released):len(released)],
+	migrations = append(slices.Clip(released),
 		migration{func(*Dialect) []string { return []string{statement} }, oldestReader})
 	undo = func() { migrations = released }
 	t.Cleanup(undo)

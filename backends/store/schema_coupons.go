@@ -12,7 +12,8 @@ var couponTables = []table{
 			state VARBINARY(16) NOT NULL, stage VARBINARY(16) NOT NULL, sealed BIGINT NOT NULL,
 			total BIGINT NOT NULL, loaded BIGINT NOT NULL, collisions BIGINT NOT NULL, spared BIGINT NOT NULL,
 			holes BIGINT NOT NULL, secret VARBINARY(32) NOT NULL, staging BIGINT NOT NULL,
-			failure VARBINARY(512) NOT NULL, token BIGINT NOT NULL, due BIGINT NOT NULL, PRIMARY KEY (id)`,
+			failure VARBINARY(512) NOT NULL, token BIGINT NOT NULL, due BIGINT NOT NULL,
+			holes_passed BIGINT NOT NULL DEFAULT 0, counted_to BIGINT NOT NULL DEFAULT 0, PRIMARY KEY (id)`,
 		indexes:  []string{"pool, state, published, turn", "pool, label", "state, published", "shape", "due", "created"},
 		wideRows: true,
 	},
@@ -61,7 +62,7 @@ func couponEndRows(d *Dialect) []string {
 		return d.InsertIgnore + " INTO `idmint_coupon_" + table + "` VALUES (" + values + ")"
 	}
 	return []string{
-		row("batches", CouponEndID+", '', 0, '', 0, 0, '', 0, 0, '', 0, '', '', 0, 0, 0, 0, 0, 0, '', 0, '', 0, 0"),
+		row("batches", CouponEndID+", '', 0, '', 0, 0, '', 0, 0, '', 0, '', '', 0, 0, 0, 0, 0, 0, '', 0, '', 0, 0, 0, 0"),
 		row("claims", CouponEndID+", 0, '', '', 0, 0, '', 0, 0, 0"),
 		row("codes", CouponEndCode+", "+CouponEndID+", 0"),
 		row("holes", CouponEndID+", 0"),

@@ -20,8 +20,6 @@ const (
 
 	withCursors = " FROM idmint_coupon_batches b LEFT JOIN idmint_marks m ON m.name = b.cursor_mark "
 	cursorValue = "COALESCE(m.mark, 0)"
-	holesAhead  = "CASE WHEN b.holes = 0 THEN 0 ELSE " +
-		"(SELECT COUNT(*) FROM idmint_coupon_holes h WHERE h.batch = b.id AND h.place >= m.mark) END"
 )
 
 var (

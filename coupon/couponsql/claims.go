@@ -2,6 +2,8 @@ package couponsql
 
 import (
 	"database/sql"
+	"slices"
+	"strings"
 
 	"idmint/backends/store"
 )
@@ -89,16 +91,27 @@ type Release struct {
 	Ref string
 }
 
-// Releases returns the releases at those places, and whether each undid a redemption.
-func (r Reader) Releases(places []Place) (map[Release]bool, error) {
+// Releases returns those of the releases that are stored, and whether each undid a redemption.
+func (r Reader) Releases(asked []Release) (map[Release]bool, error) {
 	releases := map[Release]bool{}
-	return releases, r.queryPlaces("SELECT batch, place, ref, undid FROM idmint_coupon_releases WHERE ", func(rows *sql.Rows) error {
-		var release Release
-		var undid bool
-		err := rows.Scan(&release.Batch, &release.Position, &release.Ref, &undid)
-		releases[release] = undid
-		return err
-	}, places)
+	for part := range slices.Chunk(asked, r.width) {
+		var args []store.Value
+		for _, release := range part {
+			args = append(args, store.Int(release.Batch), store.Int(release.Position), store.Text(release.Ref))
+		}
+		keys := strings.Repeat(" OR batch = ? AND place = ? AND ref = ?", len(part))[len(" OR"):]
+		err := r.query("SELECT batch, place, ref, undid FROM idmint_coupon_releases WHERE"+keys, func(rows *sql.Rows) error {
+			var release Release
+			var undid bool
+			err := rows.Scan(&release.Batch, &release.Position, &release.Ref, &undid)
+			releases[release] = undid
+			return err
+		}, args...)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return releases, nil
 }
 
 // SaveReleases writes the releases.
@@ -108,18 +121,4 @@ func (w Writer) SaveReleases(releases map[Release]bool) error {
 		values = append(values, store.Int(release.Batch), store.Int(release.Position), store.Text(release.Ref), flag(undid))
 	}
 	return w.upsert("idmint_coupon_releases", "batch, place, ref", "undid", values)
-}
-
-// Holes returns the positions, rising, that a batch skips from one position up to, but not at, another.
-func (r Reader) Holes(batch, from, to int64) ([]int64, error) {
-	return column[int64](r, "SELECT place FROM idmint_coupon_holes WHERE batch = ? AND place >= ? AND place < ? ORDER BY place",
-		store.Int(batch), store.Int(from), store.Int(to))
-}
-
-// AddHole has the batch skip a place. The caller holds the batch's cursor.
-func (w Writer) AddHole(p Place) error {
-	if err := w.exec("INSERT INTO idmint_coupon_holes (batch, place) VALUES (?, ?)", store.Int(p.Batch), store.Int(p.Position)); err != nil {
-		return err
-	}
-	return w.exec("UPDATE idmint_coupon_batches SET holes = holes + 1 WHERE id = ?", store.Int(p.Batch))
 }

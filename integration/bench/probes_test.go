@@ -155,7 +155,7 @@ func scanningKeys(x *trial) (int, func()) {
 	return x.n, func() {
 		seen := 0
 		keys := x.client.Scan(x.ctx, 0, "", 1000).Iterator()
-		for keys.Next(x.ctx) {
+		for range keys.Vals(x.ctx) {
 			seen++
 		}
 		check(x.t, keys.Err())

@@ -144,9 +144,10 @@ func appendIDs(ids []string, replies []byte) []string {
 			return ids
 		}
 		replies = replies[length:]
-		if reply.Type == redcon.Array {
+		switch reply.Type {
+		case redcon.Array:
 			ids = appendIDs(ids, reply.Data)
-		} else if reply.Type == redcon.Integer || reply.Type == redcon.Bulk {
+		case redcon.Integer, redcon.Bulk:
 			ids = append(ids, string(reply.Data))
 		}
 	}

@@ -153,7 +153,7 @@ func TestAJobOnTheEmbeddedStoreSurvivesRepeatedCrashes(t *testing.T) {
 	u := connect(t, node)
 	go u.do("COUPON.GENERATE p", count) // not awaited, because it waits for the batch
 	var id string
-	for crashes := 0; crashes < 2; crashes++ {
+	for crashes := range 2 {
 		testenv.Eventually(t, "progress", func() bool {
 			ids, _ := u.do("COUPON.BATCHES p").StringSlice()
 			if len(ids) == 0 {

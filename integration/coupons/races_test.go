@@ -55,7 +55,7 @@ func takeWithRetries(random *rand.Rand, nodes []user, owner string) (string, err
 	code, err := (<-replies).Text()
 	if sent == 2 {
 		if again, _ := (<-replies).Text(); again != code {
-			return "", fmt.Errorf("%s got %q (%v) and then %q", owner, code, err, again)
+			return "", errors.Join(fmt.Errorf("%s got %q and then %q", owner, code, again), err)
 		}
 	}
 	return code, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"idmint/remote"
 	"idmint/testenv"
 )
 
@@ -48,13 +49,17 @@ func TestNoSecretShowsInLogsInfoConfigMetricsOrThePage(t *testing.T) {
 	client.Do(ctx, codes[2], codes[3])
 	wantStatus(t, "a:wrong"+secretWord+"@"+node.HTTPAddr, "/", http.StatusUnauthorized)
 
-	secrets := append(codes, scrambleKey, addedCode)
+	secrets := append([]string{scrambleKey, addedCode}, codes...)
 	inspect := func() {
 		for _, path := range []string{"/", "/metrics"} {
 			wantNoSecret(t, path, wantStatus(t, ":"+password+"@"+node.HTTPAddr, path, http.StatusOK), secrets...)
 		}
-		for _, command := range [][]any{{"INFO", "everything"}, {"CONFIG", "GET", "*"}, {"NODES"}, {"LANE.INFO"}, {"SEQ.INFO", "hidden"}} {
-			wantNoSecret(t, fmt.Sprint(command), fmt.Sprint(client.Do(ctx, command...).Result()), secrets...)
+		for _, command := range [][]any{{"INFO", "everything"}, {"CONFIG", "GET", "*"}, {"NODES"}, {"LANE.POSITIONS", 0}, {"SEQ.INFO", "hidden"}} {
+			reply, err := client.Do(ctx, command...).Result()
+			if remote.Refused(err) {
+				t.Errorf("%v: %v", command, err)
+			}
+			wantNoSecret(t, fmt.Sprint(command), fmt.Sprint(reply, err), secrets...)
 		}
 	}
 	inspect()
@@ -76,6 +81,9 @@ func TestNoSecretShowsWhenACommandFails(t *testing.T) {
 		{"check", denied},
 		{"check", "--mysql", "root:" + secretWord + "@host/db"},
 		{"check", "--pasword=" + secretWord},
+		{"check", "--publish-redis", "redis://:12/" + secretWord + "@host"},
+		{"coupons", "export", "p", "--server", "redis://:12/" + secretWord + "@host"},
+		{"import", "redis", "--dry-run", "--source-stopped", "--match", "*", "--from", "redis://:/" + secretWord + "@host"},
 		{"store", "copy", "--mysql", denied},
 		{"store", "recover", "--from", denied},
 	} {

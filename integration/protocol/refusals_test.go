@@ -48,3 +48,39 @@ func TestTheManualHasEveryCommandOfTheBinary(t *testing.T) {
 		}
 	}
 }
+
+// Client libraries and monitors send these by themselves, on a connection that they go on using.
+func TestWhatClientsProbeForIsAnswered(t *testing.T) {
+	client := resptest.Dial(t, testenv.StartNode(t).Addr)
+	for line, parts := range map[string]string{
+		"INFO": "redis_version: redis_mode:standalone role:master loading:0 run_id: used_memory: connected_clients: " +
+			"blocked_clients: total_commands_processed: total_connections_received:",
+		"info replication":              "role:master",
+		"CONFIG GET databases":          "*2 databases",
+		"GET __Booksleeve_TieBreak":     "$-1",
+		"CLUSTER SLOTS":                 "-ERR cluster",
+		"SENTINEL MASTERS":              "-ERR",
+		"SUBSCRIBE channel":             "-ERR",
+		"CLIENT MAINT_NOTIFICATIONS ON": "-ERR",
+	} {
+		client.Send(line + "\r\n")
+		reply := client.Reply()
+		for part := range strings.FieldsSeq(parts) {
+			if !strings.Contains(reply, part) {
+				t.Errorf("%s answered %q, which lacks %q", line, reply, part)
+			}
+		}
+	}
+}
+
+func TestADroppedKeyComesBackWithItsLimitAndMode(t *testing.T) {
+	client := resptest.Dial(t, testenv.StartNode(t).Addr)
+	for key, revive := range map[string][2]string{"drawn": {"INCR drawn", ":2"}, "set": {"SET set 2", "+OK"}, "setnx": {"SETNX setnx 2", ":1"}} {
+		client.Check("SEQ.CREATE "+key+" MAX 3 STRICT", "+OK")
+		client.Check("INCR "+key, ":1")
+		client.Check("SEQ.DROP "+key, "+OK")
+		client.Check(revive[0], revive[1])
+		client.Check("SEQ.TAKE "+key+" ref", resptest.Bulk("3"))
+		client.Check("INCR "+key, "-ERR the sequence is exhausted")
+	}
+}

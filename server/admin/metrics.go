@@ -50,6 +50,7 @@ var (
 	dropped         = counter("connections_dropped", "Client connections closed for breaking a limit.")
 	commands        = counter("commands", "Commands received.")
 	protocolErrors  = counter("protocol_errors", "Malformed or oversized requests.")
+	panics          = counter("panics", "Client connections closed by a fault in idmint; the log has the stack.")
 	errorReplies    = counter("errors", "Error replies.", "kind")
 )
 
@@ -112,6 +113,7 @@ func (out samples) addClients(r Report) {
 	out.add(dropped, float64(r.Connections.Dropped))
 	out.add(commands, float64(r.Connections.Commands))
 	out.add(protocolErrors, float64(r.Connections.ProtocolErrors))
+	out.add(panics, float64(r.Connections.Panics))
 	for kind, count := range r.Errors {
 		out.add(errorReplies, float64(count), kind)
 	}

@@ -51,9 +51,9 @@ type Clock struct {
 
 // Connections counts the Redis clients.
 type Connections struct {
-	Open, Limit                 int
-	Accepted, Rejected, Dropped int64
-	Commands, ProtocolErrors    int64
+	Open, Limit                      int
+	Accepted, Rejected, Dropped      int64
+	Commands, ProtocolErrors, Panics int64
 }
 
 // Node is one member of the cluster.

@@ -8,7 +8,7 @@ import (
 // fillChunk is how many ObjectIds or UUIDs are made under one hold of their generator's lock.
 const fillChunk = 128
 
-// drawShape is what one command that draws time-based IDs asks for.
+// drawShape is what one command that draws IDs asks for.
 type drawShape struct {
 	each    int
 	asArray bool
