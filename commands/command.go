@@ -4,6 +4,8 @@
 // The Table made of the families drives dispatch, access, COMMAND and docs/commands.md.
 package commands
 
+import "idmint/server"
+
 // Group is the section of the manual that a command belongs to.
 type Group string
 
@@ -52,9 +54,14 @@ type Command struct {
 	// Leave it unset where Run nearly always answers from memory.
 	Waits bool
 
-	// Try, if set, comes before Run and must not wait. It answers as Run would and
+	// Try, if set, comes before Run and must not wait; a subcommand has none.
+	// It answers as Run would and
 	// returns true, or changes nothing and returns false, and then Run is called.
 	Try func(*Call) bool
+
+	// Warm, if set, sees a pipeline that starts with this command before any of it is checked
+	// or run. It may fill the processor's cache, and must have no other effect.
+	Warm func([]server.Request)
 
 	// Overlap, for a command that Waits, names what a call works on (see ByKey). Consecutive
 	// calls with different names then Run at once on several goroutines and so share commits;

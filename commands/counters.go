@@ -3,9 +3,11 @@ package commands
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"idmint/backends"
 	"idmint/backends/segment"
+	"idmint/server"
 )
 
 var errNotPositive = errors.New("the increment must be 1 or more: a counter that stood still or went down would repeat IDs; use GET to read it")
@@ -17,20 +19,20 @@ type counterFamily struct {
 
 // Counters returns the sequence commands that Redis also has.
 func Counters(sequences *segment.Sequences, ignoreExpire func(key string) bool) []Command {
-	f := counterFamily{sequences, ignoreExpire}
+	f, warm := counterFamily{sequences, ignoreExpire}, warming(sequences)
 	return []Command{{
 		Name: "INCR", Group: SequenceGroup, Syntax: "key", Summary: "Returns the next ID of a sequence.",
 		Reply: "An integer, unique across nodes and rising on each. An unknown key starts at 1, unless `--auto-create` is off.",
-		Arity: 2, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Try: f.tryIncr, Run: f.incr,
+		Arity: 2, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Warm: warm, Try: f.tryIncr, Run: f.incr,
 	}, {
 		Name: "INCRBY", Group: SequenceGroup, Syntax: "key n", Summary: "Reserves n consecutive IDs and returns the last.",
 		Reply: "An integer; it and the `n` - 1 before it belong to the caller. `n` is at least 1, and in a lane at most its block.",
-		Arity: 3, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Try: f.tryIncr, Run: f.incr,
+		Arity: 3, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Warm: warm, Try: f.tryIncr, Run: f.incr,
 	}, {
 		Name: "GET", Group: SequenceGroup, Syntax: "key", Summary: "Returns the last ID that this node issued from a sequence.",
 		Reply: "A bulk string, or nil for an unknown key. A later SET raises it. If this node has issued none, and always for STRICT, it is the stored mark: " +
 			"no ID above that has been issued anywhere. Refused for SCRAMBLE and FORMAT.",
-		Arity: 2, Role: Read, Keys: FirstKey, Waits: true, Overlap: ByKey, Try: f.tryGet, Run: f.get,
+		Arity: 2, Role: Read, Keys: FirstKey, Waits: true, Overlap: ByKey, Warm: warm, Try: f.tryGet, Run: f.get,
 	}, {
 		Name: "MGET", Group: SequenceGroup, Syntax: "key [key ...]", Summary: "Returns what GET would for each key.",
 		Reply: "An array, with nil where GET would be refused.",
@@ -48,6 +50,21 @@ func Counters(sequences *segment.Sequences, ignoreExpire func(key string) bool) 
 	}}
 }
 
+func warming(sequences *segment.Sequences) func([]server.Request) {
+	return func(requests []server.Request) {
+		if !sequences.WorthWarming() {
+			return
+		}
+		var keys [segment.WarmAtOnce][]byte
+		for part := range slices.Chunk(requests, len(keys)) {
+			for i, request := range part {
+				keys[i] = request.Args[min(1, len(request.Args)-1)]
+			}
+			sequences.Warm(keys[:len(part)])
+		}
+	}
+}
+
 func incrWant(c *Call) (want segment.Want, err error) {
 	want = segment.Want{Units: c.Portion(1), Size: 1, Integers: true}
 	if len(c.Args) == 3 {
@@ -63,9 +80,10 @@ func (f counterFamily) tryIncr(c *Call) bool {
 	if err != nil {
 		return false
 	}
-	drawn, ok := f.sequences.TryDraw(c.Args[1], want, c.Ranges[:0])
+	drawn := segment.Drawn{Ranges: c.Ranges[:0]}
+	ok := f.sequences.TryDraw(c.Args[1], want, &drawn)
 	if ok {
-		writeIntegers(c, want, drawn)
+		writeIntegers(c, want, &drawn)
 	}
 	return ok
 }
@@ -77,12 +95,12 @@ func (f counterFamily) incr(c *Call) error {
 	}
 	drawn, err := f.sequences.Draw(c.Context(), c.Args[1], want, c.Ranges[:0])
 	if err == nil {
-		writeIntegers(c, want, drawn)
+		writeIntegers(c, want, &drawn)
 	}
 	return err
 }
 
-func writeIntegers(c *Call, want segment.Want, drawn segment.Drawn) {
+func writeIntegers(c *Call, want segment.Want, drawn *segment.Drawn) {
 	c.Repeat, c.Ranges = drawn.Units, drawn.Ranges
 	if drawn.Form != nil {
 		c.IDs = drawn.Form.Numbers(c.IDs[:0], drawn.Ranges)

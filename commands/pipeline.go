@@ -28,11 +28,17 @@ func (c *Call) try(r *row, request server.Request) (answered int) {
 		return 0
 	}
 	defer c.finish()
-	if c.begin(request, r.Draws); r.Try(c) {
+	if c.begin(request, r.Draws); c.attempt(r) {
 		return c.Repeat
 	}
-	c.out = c.out[:c.start]
 	return 0
+}
+
+func (c *Call) attempt(r *row) (answered bool) {
+	if answered = r.Try(c); !answered {
+		c.out = c.out[:c.start]
+	}
+	return answered
 }
 
 // run returns how many of the request's repeats it answered: at least one.

@@ -17,7 +17,13 @@ func (c *Call) OK() { c.out = redcon.AppendOK(c.out) }
 func (c *Call) Status(text string) { c.out = redcon.AppendString(c.out, text) }
 
 // Int replies with an integer.
-func (c *Call) Int(n int64) { c.out = redcon.AppendInt(c.out, n) }
+func (c *Call) Int(n int64) {
+	if n < 1 || n >= 1e16 {
+		c.out = redcon.AppendInt(c.out, n)
+		return
+	}
+	c.out = append(appendDecimal(append(c.out, ':'), uint64(n)), '\r', '\n')
+}
 
 // Bool replies with the integer 1 or 0.
 func (c *Call) Bool(yes bool) {

@@ -24,7 +24,7 @@ func Sequences(sequences *segment.Sequences) []Command {
 	}, {
 		Name: "SEQ.NEXT", Group: SequenceGroup, Syntax: "key [count]", Summary: "Returns the next IDs of any kind of sequence, as text.",
 		Reply: "A bulk string, or with `count` an array of them: all of them, or an error.",
-		Arity: -2, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Try: f.tryNext, Run: f.next,
+		Arity: -2, Role: Issue, Keys: FirstKey, Draws: true, Waits: true, Overlap: ByKey, Warm: warming(sequences), Try: f.tryNext, Run: f.next,
 	}, {
 		Name: "SEQ.TAKE", Group: SequenceGroup, Syntax: "key ref", Summary: "Returns the next ID of a STRICT sequence, or the one that ref already has.",
 		Reply: "A bulk string. The same `ref` always gets the same ID, so a retry leaves no gap.",
@@ -92,9 +92,10 @@ func (f sequenceFamily) tryNext(c *Call) bool {
 	if err != nil {
 		return false
 	}
-	drawn, ok := f.sequences.TryDraw(c.Args[1], want, c.Ranges[:0])
+	drawn := segment.Drawn{Ranges: c.Ranges[:0]}
+	ok := f.sequences.TryDraw(c.Args[1], want, &drawn)
 	if ok {
-		writeTexts(c, shape, drawn)
+		writeTexts(c, shape, &drawn)
 	}
 	return ok
 }
@@ -106,12 +107,12 @@ func (f sequenceFamily) next(c *Call) error {
 	}
 	drawn, err := f.sequences.Draw(c.Context(), c.Args[1], want, c.Ranges[:0])
 	if err == nil {
-		writeTexts(c, shape, drawn)
+		writeTexts(c, shape, &drawn)
 	}
 	return err
 }
 
-func writeTexts(c *Call, shape drawShape, drawn segment.Drawn) {
+func writeTexts(c *Call, shape drawShape, drawn *segment.Drawn) {
 	c.Repeat, c.Ranges = drawn.Units, drawn.Ranges
 	if drawn.Form != nil {
 		writeFormed(c, shape, drawn)
@@ -132,7 +133,7 @@ func writeTexts(c *Call, shape drawShape, drawn segment.Drawn) {
 	}
 }
 
-func writeFormed(c *Call, shape drawShape, drawn segment.Drawn) {
+func writeFormed(c *Call, shape drawShape, drawn *segment.Drawn) {
 	c.IDs = drawn.Form.Numbers(c.IDs[:0], drawn.Ranges)
 	numbers, text := c.IDs, make([]byte, 0, 64)
 	for count := range shape.replies(c) {
@@ -150,7 +151,7 @@ func (f sequenceFamily) take(calls []*Call) {
 		return &segment.Take{Key: c.Text(1), Ref: ref}, err
 	}, func(c *Call, take *segment.Take) error {
 		if take.Err == nil {
-			writeTexts(c, drawShape{each: 1}, take.Drawn)
+			writeTexts(c, drawShape{each: 1}, &take.Drawn)
 		}
 		return take.Err
 	})

@@ -10,8 +10,12 @@ import (
 	"idmint/server"
 )
 
-// flushBytes is how many bytes of replies are worth a write of their own.
-const flushBytes = 128 << 10
+const (
+	// flushBytes is how many bytes of replies are worth a write of their own.
+	flushBytes = 128 << 10
+	// warmDepth is the shortest pipeline that gains from Command.Warm.
+	warmDepth = 4
+)
 
 var errNoAuth = backends.Refusal("NOAUTH", "Authentication required.")
 
@@ -82,6 +86,11 @@ func (s *session) Serve(requests []server.Request, out []byte) ([]byte, error) {
 }
 
 func (s *session) serve(requests []server.Request) {
+	if len(requests) >= warmDepth {
+		if r, _ := s.find(requests[0].Args); r != nil && r.Warm != nil {
+			r.Warm(requests)
+		}
+	}
 	for len(requests) > 0 && s.ended == nil {
 		s.step++
 		switch r, err := s.admit(requests[0].Args); {
@@ -100,10 +109,10 @@ func (s *session) serve(requests []server.Request) {
 	}
 }
 
-// dispatch answers the first request, or some of its repeats, and returns what is left.
+// dispatch answers some of the leading requests, or of their repeats, and returns what is left.
 func (s *session) dispatch(r *row, requests []server.Request) []server.Request {
-	if answered := s.call.try(r, requests[0]); answered > 0 {
-		return advance(requests, answered)
+	if rest, answered := s.tryLeading(r, requests); answered {
+		return rest
 	}
 	if r.Waits {
 		if s.flush(); s.ended != nil {
@@ -114,6 +123,26 @@ func (s *session) dispatch(r *row, requests []server.Request) []server.Request {
 		}
 	}
 	return advance(requests, s.call.run(r, requests[0]))
+}
+
+// tryLeading answers from memory for as long as the requests are spelled and sized as the first,
+// which was admitted: only their keys are left to check.
+func (s *session) tryLeading(r *row, requests []server.Request) (rest []server.Request, answered bool) {
+	if r.Try == nil {
+		return requests, false
+	}
+	defer s.call.finish()
+	first := requests[0].Args
+	for s.call.begin(requests[0], r.Draws); s.call.attempt(r); s.call.begin(requests[0], r.Draws) {
+		answered = true
+		if requests = advance(requests, s.call.Repeat); len(requests) == 0 || len(s.call.out) > flushBytes {
+			break
+		}
+		if next := requests[0].Args; len(next) != len(first) || string(next[0]) != string(first[0]) || s.admitKeys(r, next) != nil {
+			break
+		}
+	}
+	return requests, answered
 }
 
 // advance takes answered repeats off the first request.
@@ -148,15 +177,19 @@ func (s *session) admit(args [][]byte) (*row, error) {
 	case !s.user.Role.includes(r.Role):
 		return r, backends.Refusal("NOPERM", fmt.Sprintf("this user has no permissions to run the '%s' command; it needs the %s role", r.path, r.Role))
 	}
+	return r, s.admitKeys(r, args)
+}
+
+func (s *session) admitKeys(r *row, args [][]byte) error {
 	for _, key := range r.keys(args) {
-		if err := checkLength(key, "key"); err != nil {
-			return r, err
+		if len(key) > backends.MaxNameBytes {
+			return checkLength(key, "key")
 		}
 		if !s.user.mayUse(key) {
-			return r, errKeyDenied
+			return errKeyDenied
 		}
 	}
-	return r, nil
+	return nil
 }
 
 func (s *session) find(args [][]byte) (*row, error) {

@@ -56,63 +56,68 @@ func (p *progress) line(input []byte, limits *frameLimits) (int, error) {
 
 // array appends the arguments that it passes to args, unless that is nil.
 func (p *progress) array(input []byte, limits *frameLimits, args *[][]byte) (int, error) {
-	if p.checked == 0 {
-		count, next, valid := length(input, 1)
+	at, left := p.checked, p.argsLeft
+	if at == 0 {
+		var valid bool
+		if left, at, valid = digit(input, 1); !valid {
+			left, at, valid = length(input, 1)
+		}
 		switch {
-		case !valid || count > MaxArgs:
+		case !valid || left > MaxArgs:
 			return 0, errArrayLength
-		case count > limits.args:
+		case left > limits.args:
 			return 0, limits.tooManyArgs
-		case next == 0:
+		case at == 0:
 			return 0, nil
 		}
-		p.checked, p.argsLeft = next, count
 	}
-	for ; p.argsLeft > 0; p.argsLeft-- {
-		from, to, err := bulk(input, p.checked, limits)
-		if to == 0 {
-			return 0, err
+	for ; left > 0 && at < len(input); left-- {
+		if input[at] != '$' {
+			return 0, protocolError(fmt.Sprintf("expected '$', got '%s'", input[at:at+1]))
+		}
+		size, from, valid := digit(input, at+1)
+		if !valid {
+			size, from, valid = length(input, at+1)
+		}
+		to := from + int(size)
+		switch {
+		case !valid || size < 0 || size > MaxCommandBytes:
+			return 0, errBulkLength
+		case from > 0 && int64(to+2) > limits.bytes:
+			return 0, limits.tooManyBytes
+		case from == 0 || to+2 > len(input):
+			*p = progress{at, left}
+			return 0, nil
+		case input[to] != '\r' || input[to+1] != '\n':
+			return 0, errBulkEnd
 		}
 		if args != nil {
 			*args = append(*args, input[from:to:to])
 		}
-		p.checked = to + len("\r\n")
+		at = to + len("\r\n")
 	}
-	return p.checked, nil
+	if left > 0 {
+		*p = progress{at, left}
+		return 0, nil
+	}
+	return at, nil
 }
 
-// bulk returns the bounds of the bulk string at input[at:], or zeros if it is not whole.
-func bulk(input []byte, at int, limits *frameLimits) (from, to int, err error) {
-	if at == len(input) {
-		return 0, 0, nil
+// digit is length for a whole number of one digit. It is small enough to be inlined.
+func digit(input []byte, at int) (n int64, next int, valid bool) {
+	line := input[at:]
+	if len(line) > 2 && line[0]-'0' <= 9 && string(line[1:3]) == "\r\n" {
+		return int64(line[0] - '0'), at + 3, true
 	}
-	if input[at] != '$' {
-		return 0, 0, protocolError(fmt.Sprintf("expected '$', got '%s'", input[at:at+1]))
-	}
-	size, from, valid := length(input, at+1)
-	switch {
-	case !valid || size < 0 || size > MaxCommandBytes:
-		return 0, 0, errBulkLength
-	case from == 0:
-		return 0, 0, nil
-	}
-	switch to = from + int(size); {
-	case int64(to+2) > limits.bytes:
-		return 0, 0, limits.tooManyBytes
-	case to+2 > len(input):
-		return 0, 0, nil
-	case input[to] != '\r' || input[to+1] != '\n':
-		return 0, 0, errBulkEnd
-	}
-	return from, to, nil
+	return 0, 0, false
 }
 
 // length reads the number and CRLF at input[at:]. next is zero while they may still be coming.
 func length(input []byte, at int) (n int64, next int, valid bool) {
 	const maxLine = len("-9223372036854775808\r\n")
 	line := input[at:min(len(input), at+maxLine)]
-	if len(line) > 2 && line[0]-'0' <= 9 && line[1] == '\r' && line[2] == '\n' {
-		return int64(line[0] - '0'), at + 3, true
+	if len(line) > 3 && line[0]-'1' <= 8 && line[1]-'0' <= 9 && string(line[2:4]) == "\r\n" {
+		return int64(line[0]-'0')*10 + int64(line[1]-'0'), at + 4, true
 	}
 	for i, b := range line {
 		if b == '\n' {

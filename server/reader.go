@@ -106,7 +106,8 @@ func repeats(input []byte, size int) int {
 	same := func(n int) bool {
 		return end+n <= len(input) && bytes.Equal(input[end:end+n], input[end-size:end-size+n])
 	}
-	if !same(size) {
+	// Frames of one pipeline mostly differ just before their last CRLF.
+	if last := max(0, size-3); end+size > len(input) || input[end+last] != input[last] {
 		return 1
 	}
 	for same(stride * size) {

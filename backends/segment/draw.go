@@ -22,44 +22,44 @@ var (
 	errNoLease   = backends.Unavailable(errors.New("the reserve is used up, and the store has not granted more in time"))
 )
 
-// TryDraw serves a draw from memory, appending to ranges, or reports false and changes nothing.
-func (s *Sequences) TryDraw(key []byte, want Want, ranges []backends.Range) (Drawn, bool) {
+// TryDraw serves a draw from memory, appending to drawn's ranges, or reports false and changes nothing.
+func (s *Sequences) TryDraw(key []byte, want Want, drawn *Drawn) bool {
 	q := s.index.find(key)
 	if q == nil {
-		return Drawn{}, false
+		return false
 	}
 	q.mu.Lock()
-	drawn := s.drawHeld(q, want, ranges)
+	served := s.drawHeld(q, want, drawn)
 	q.mu.Unlock()
-	return drawn, drawn.Units > 0
+	return served
 }
 
-func (s *Sequences) drawHeld(q *sequence, want Want, ranges []backends.Range) (drawn Drawn) {
+func (s *Sequences) drawHeld(q *sequence, want Want, drawn *Drawn) bool {
 	if !q.leases() || q.def.refuses(want) != nil {
-		return drawn
+		return false
 	}
 	if q.def.dated {
 		q.enterPeriod(s.periodNow(q.def))
 	}
-	return s.takeHeld(q, want, ranges)
+	return s.takeHeld(q, want, drawn)
 }
 
-func (s *Sequences) takeHeld(q *sequence, want Want, ranges []backends.Range) (drawn Drawn) {
-	var last int64
-	if drawn.Units, last, drawn.Ranges = q.held.take(want, q.bounds, s.Lane, ranges); drawn.Units == 0 {
-		return drawn
+func (s *Sequences) takeHeld(q *sequence, want Want, drawn *Drawn) bool {
+	last := q.held.take(want, q.bounds, &s.Lane, drawn)
+	if drawn.Units == 0 {
+		return false
 	}
 	drawn.Form = q.form
 	s.served(q, int64(drawn.Units)*want.Size, last)
 	if q.held.count < q.lowWater {
 		s.startLeasing(q)
 	}
-	return drawn
+	return true
 }
 
 // Draw serves at least one unit, waiting for the store if it must.
 func (s *Sequences) Draw(ctx context.Context, key []byte, want Want, ranges []backends.Range) (Drawn, error) {
-	if !want.fits(s.Lane) {
+	if !want.fits(&s.Lane) {
 		return Drawn{}, fmt.Errorf("this lane has at most %d consecutive IDs: ask for fewer, or use SEQ.NEXT with a count", s.Lane.Block)
 	}
 	ctx, cancel := context.WithTimeout(ctx, backends.Patience)
@@ -80,7 +80,7 @@ func (s *Sequences) Draw(ctx context.Context, key []byte, want Want, ranges []ba
 
 func (s *Sequences) drawOnce(ctx context.Context, key []byte, want Want, ranges []backends.Range) (Drawn, error) {
 	q := s.locked(key)
-	if drawn := s.drawHeld(q, want, ranges); drawn.Units > 0 {
+	if drawn := (Drawn{Ranges: ranges}); s.drawHeld(q, want, &drawn) {
 		q.mu.Unlock()
 		return drawn, nil
 	}

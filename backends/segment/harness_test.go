@@ -120,7 +120,7 @@ func (n *node) stop() {
 }
 
 func (n *node) draw(key string, want segment.Want) (segment.Drawn, error) {
-	if drawn, ok := n.TryDraw([]byte(key), want, nil); ok {
+	if drawn := (segment.Drawn{}); n.TryDraw([]byte(key), want, &drawn) {
 		return drawn, nil
 	}
 	return n.Draw(context.Background(), []byte(key), want, nil)

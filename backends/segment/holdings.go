@@ -18,7 +18,7 @@ type Want struct {
 func (w Want) consecutive() bool { return w.Integers && w.Size > 1 }
 
 // fits reports whether the lane has such a unit at all.
-func (w Want) fits(lane backends.Lane) bool {
+func (w Want) fits(lane *backends.Lane) bool {
 	return !w.consecutive() || w.Size <= roomInBlock(lane, 0)
 }
 
@@ -93,29 +93,33 @@ func (h *holdings) within(w window) (count int64) {
 	return count
 }
 
-// take serves as many units as it can from inside w, and appends their IDs to out: for
+// take serves as many units as it can from inside w, and appends their IDs to drawn: for
 // consecutive units one range each. What lies below a served number is dropped with it.
-// It also returns the last ordinal served.
-func (h *holdings) take(want Want, w window, lane backends.Lane, out []backends.Range) (units int, last int64, _ []backends.Range) {
+// It returns the last ordinal served.
+func (h *holdings) take(want Want, w window, lane *backends.Lane, drawn *Drawn) (last int64) {
 	if want.consecutive() {
-		return h.takeConsecutive(want, w, lane, out)
+		return h.takeConsecutive(want, w, lane, drawn)
 	}
-	units = int(min(int64(want.Units), h.within(w)/want.Size))
-	for left := int64(units) * want.Size; left > 0; {
-		h.dropThrough(w.above)
+	if drawn.Units = want.Units; h.within(w) < int64(want.Units)*want.Size {
+		drawn.Units = int(h.within(w) / want.Size)
+	}
+	for left := int64(drawn.Units) * want.Size; left > 0; {
+		if h.leases[0].First <= w.above {
+			h.dropThrough(w.above)
+		}
 		first := h.leases[0].First
 		n := min(left, h.leases[0].Len(), roomInBlock(lane, first))
-		out, last, left = append(out, idsOf(lane, first, n)), first+n-1, left-n
+		drawn.Ranges, last, left = append(drawn.Ranges, idsOf(lane, first, n)), first+n-1, left-n
 		h.dropThrough(last)
 	}
-	return units, last, out
+	return last
 }
 
-func (h *holdings) takeConsecutive(want Want, w window, lane backends.Lane, out []backends.Range) (units int, last int64, _ []backends.Range) {
+func (h *holdings) takeConsecutive(want Want, w window, lane *backends.Lane, drawn *Drawn) (last int64) {
 	if !want.fits(lane) {
-		return 0, 0, out
+		return 0
 	}
-	for i := 0; i < len(h.leases) && units < want.Units; {
+	for i := 0; i < len(h.leases) && drawn.Units < want.Units; {
 		free := w.clip(h.leases[i].Range)
 		skip := roomInBlock(lane, free.above+1)
 		if skip >= want.Size {
@@ -126,22 +130,23 @@ func (h *holdings) takeConsecutive(want Want, w window, lane backends.Lane, out 
 			continue
 		}
 		first := free.above + 1 + skip
-		out, last, units = append(out, idsOf(lane, first, want.Size)), first+want.Size-1, units+1
+		drawn.Ranges, drawn.Units = append(drawn.Ranges, idsOf(lane, first, want.Size)), drawn.Units+1
+		last = first + want.Size - 1
 		h.dropThrough(last)
 		i = 0
 	}
-	return units, last, out
+	return last
 }
 
 // roomInBlock is how many ordinals from this one on have consecutive IDs.
-func roomInBlock(lane backends.Lane, ordinal int64) int64 {
+func roomInBlock(lane *backends.Lane, ordinal int64) int64 {
 	if lane.Whole() {
 		return math.MaxInt64
 	}
 	return lane.Block - ordinal%lane.Block
 }
 
-func idsOf(lane backends.Lane, ordinal, n int64) backends.Range {
+func idsOf(lane *backends.Lane, ordinal, n int64) backends.Range {
 	first := lane.ID(ordinal)
 	return backends.Range{First: first, Last: first + n - 1}
 }

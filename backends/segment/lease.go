@@ -176,7 +176,7 @@ func (s *Sequences) serveWaiters(q *sequence, remaining int64) {
 	for _, w := range waiting {
 		if err := q.def.refuses(w.want); err != nil {
 			w.answer(Drawn{}, err)
-		} else if drawn := s.takeHeld(q, w.want, nil); drawn.Units > 0 {
+		} else if drawn := (Drawn{}); s.takeHeld(q, w.want, &drawn) {
 			w.answer(drawn, nil)
 		} else if remaining == 0 || w.want.Size-remaining > q.held.within(q.bounds) {
 			w.answer(Drawn{}, q.def.exhausted())
@@ -204,7 +204,7 @@ func (s *Sequences) leaseFailed(q *sequence, err error) {
 // answerAll ends every wait: from memory where that is possible, and else with err.
 func (s *Sequences) answerAll(q *sequence, err error) {
 	for _, w := range q.waiters {
-		if drawn := s.drawHeld(q, w.want, nil); drawn.Units > 0 {
+		if drawn := (Drawn{}); s.drawHeld(q, w.want, &drawn) {
 			w.answer(drawn, nil)
 		} else {
 			w.answer(Drawn{}, err)

@@ -173,7 +173,7 @@ func TestAWarmDrawAllocatesNothing(t *testing.T) {
 	n.incr(t, "k")
 	n.Settle()
 	key, ranges := []byte("k"), make([]backends.Range, 0, 1)
-	if allocations := testing.AllocsPerRun(1000, func() { n.TryDraw(key, one, ranges) }); allocations != 0 {
+	if allocations := testing.AllocsPerRun(1000, func() { n.TryDraw(key, one, &segment.Drawn{Ranges: ranges}) }); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
 }

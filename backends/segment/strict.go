@@ -56,7 +56,7 @@ func (s *Sequences) advance(d *strictDraw, marks []backends.Mark) error {
 	if size := o.free.size(); size > 0 {
 		free.add(lease{Range: backends.Range{First: o.free.above + 1, Last: o.free.above + size}}, false)
 	}
-	if d.drawn.Units, d.last, d.drawn.Ranges = free.take(d.want, o.free, s.Lane, nil); d.drawn.Units == 0 {
+	if d.last = free.take(d.want, o.free, &s.Lane, &d.drawn); d.drawn.Units == 0 {
 		return o.def.exhausted()
 	}
 	o.mark.Value = s.Lane.ID(d.last)

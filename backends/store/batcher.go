@@ -221,6 +221,7 @@ func (b *Batcher[R]) commit(q *queue[R], group []*job[R]) {
 
 	b.mu.Lock()
 	q.expected, q.ended = min(len(group)+len(q.jobs), maxGroup), time.Now()
+	crowded := len(q.jobs) >= maxGroup
 	cause, _ := causeOf(err)
 	retried := err != nil && cause != causeInDoubt && ctx.Err() == nil && q == b.shared
 	if retried {
@@ -234,6 +235,17 @@ func (b *Batcher[R]) commit(q *queue[R], group []*job[R]) {
 		j.urgency = urgency
 		j.finish(err)
 	}
+	if err == nil && urgency == backends.MirrorBeforeUse && !crowded {
+		b.awaitMirror(ctx, q)
+	}
+}
+
+// awaitMirror lets the time for gathering start when the last group's clients have their answers.
+func (b *Batcher[R]) awaitMirror(ctx context.Context, q *queue[R]) {
+	_ = b.store.guard.Mirrored(ctx) // each caller that needs the mirror asks for itself
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	q.ended = time.Now()
 }
 
 func dropLate[R Request](group []*job[R]) []*job[R] {

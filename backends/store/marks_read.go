@@ -100,12 +100,12 @@ func pastPrefix(prefix string) string {
 func (s *Store) Keys(ctx context.Context, cursor uint64, count int) ([]backends.Mark, uint64, error) {
 	count = min(max(count, 1), 16*PageLen)
 	after := int64(min(cursor, math.MaxInt64)) //nolint:gosec // clamped
-	marks, last, err := s.selectWhere(ctx, "listed > ? ORDER BY listed, name LIMIT ?", Int(after), Int(int64(count)))
+	marks, last, err := s.selectWhere(ctx, "listed > ? AND listed > 0 ORDER BY listed, name LIMIT ?", Int(after), Int(int64(count)))
 	if err != nil || len(marks) < count {
 		return marks, 0, err
 	}
 	// Two nodes can list keys in the same microsecond.
-	ties, _, err := s.selectWhere(ctx, "listed = ? AND name > ?", Int(last), Text(string(marks[count-1].ID)))
+	ties, _, err := s.selectWhere(ctx, "listed = ? AND listed > 0 AND name > ?", Int(last), Text(string(marks[count-1].ID)))
 	return append(marks, ties...), uint64(last), err //nolint:gosec // a listing is positive
 }
 
@@ -118,6 +118,6 @@ func (s *Store) CountKeys(ctx context.Context) (count int64, err error) {
 
 // Changes returns the next page of the marks that were redefined after a revision, in order.
 func (s *Store) Changes(ctx context.Context, revision int64) ([]backends.Mark, error) {
-	marks, _, err := s.selectWhere(ctx, "revision > ? ORDER BY revision LIMIT ?", Int(revision), Int(PageLen))
+	marks, _, err := s.selectWhere(ctx, "revision > ? AND revision > 0 ORDER BY revision LIMIT ?", Int(revision), Int(PageLen))
 	return marks, err
 }

@@ -125,11 +125,12 @@ func (d *database) listing(entry *lockedMark) int64 {
 	}
 }
 
-// Overwrite stores the marks as they are. It is for a mirror with one writer, which is never listed.
+// Overwrite stores the marks as they are. It is for a mirror with one writer. Nobody scans
+// that, so a listed key gets a negative listing, which costs no index entry.
 func (s *Store) Overwrite(ctx context.Context, marks []backends.Mark) error {
 	values := make([]Value, 0, len(marks)*markColumnCount)
 	for i := range marks {
-		values = appendMark(values, &marks[i], flag(marks[i].Listed).number)
+		values = appendMark(values, &marks[i], -flag(marks[i].Listed).number)
 	}
 	return s.UpdateBulk(ctx, func(tx *Tx) error { return tx.overwriteMarks(values) })
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,7 +116,7 @@ func (s mysqlSession) end(ctx context.Context, committed bool) {
 
 func createInMySQL(t table) []string {
 	parts := []string{t.columns}
-	for _, index := range t.indexes {
+	for _, index := range slices.Concat(t.indexes, t.sparse) {
 		parts = append(parts, "INDEX ("+index+")")
 	}
 	return []string{"CREATE TABLE IF NOT EXISTS " + t.name + " (" + strings.Join(parts, ", ") + ") ENGINE = InnoDB"}

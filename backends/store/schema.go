@@ -7,7 +7,8 @@ type table struct {
 	name     string
 	columns  string // with the primary key
 	indexes  []string
-	wideRows bool // rows of many kilobytes, which SQLite keeps better apart from the key
+	sparse   []string // columns whose rows are looked for only above zero, so SQLite indexes no others
+	wideRows bool     // rows of many kilobytes, which SQLite keeps better apart from the key
 }
 
 var formatTable = table{
@@ -31,7 +32,7 @@ var marksTable = table{
 	columns: "name VARBINARY(600) NOT NULL, mark BIGINT NOT NULL, issued BIGINT NOT NULL, token BIGINT NOT NULL, " +
 		"revision BIGINT NOT NULL DEFAULT 0, listed BIGINT NOT NULL DEFAULT 0, " +
 		"definition VARBINARY(2048) NOT NULL DEFAULT '', PRIMARY KEY (name)",
-	indexes: []string{"revision", "listed"},
+	sparse: []string{"revision", "listed"},
 }
 
 func allTables() []table {

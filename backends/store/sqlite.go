@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"modernc.org/sqlite"
@@ -20,7 +21,8 @@ const (
 
 	readerPragmas = "_pragma=busy_timeout(1500)&_pragma=query_only(1)&_pragma=cache_size(-16384)"
 	writerPragmas = "_pragma=busy_timeout(1500)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
-		"&_pragma=fullfsync(1)&_pragma=cache_size(-65536)&_pragma=journal_size_limit(67108864)"
+		"&_pragma=fullfsync(1)&_pragma=cache_size(-65536)&_pragma=journal_size_limit(67108864)" +
+		"&_pragma=temp_store(MEMORY)&_pragma=wal_autocheckpoint(4096)"
 )
 
 var sqliteDialect = &Dialect{
@@ -161,9 +163,13 @@ func createInSQLite(t table) []string {
 		layout = ""
 	}
 	statements := []string{"CREATE TABLE IF NOT EXISTS " + t.name + " (" + t.columns + ")" + layout}
-	for _, index := range t.indexes {
+	for _, index := range slices.Concat(t.indexes, t.sparse) {
 		name := t.name + "_by_" + strings.ReplaceAll(strings.ReplaceAll(index, " ", ""), ",", "_")
-		statements = append(statements, "CREATE INDEX IF NOT EXISTS "+name+" ON "+t.name+" ("+index+")")
+		statement := "CREATE INDEX IF NOT EXISTS " + name + " ON " + t.name + " (" + index + ")"
+		if slices.Contains(t.sparse, index) {
+			statement += " WHERE " + index + " > 0"
+		}
+		statements = append(statements, statement)
 	}
 	return statements
 }

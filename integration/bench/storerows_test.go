@@ -30,13 +30,15 @@ func strictVersusTickets(r rig) []contender {
 	}
 }
 
-func newKeysVersusInserts(r rig) []contender {
+func newKeysVersusInserts(r rig, depth int) []contender {
 	peer := r.plainSQL("CREATE TABLE counters (name VARBINARY(255) NOT NULL PRIMARY KEY, value BIGINT NOT NULL)")
 	insert := peer.prepare("INSERT INTO counters VALUES (?, 1)")
 	newKey := serial("tenant")
 	return []contender{
 		r.onNewDatabase().playing(r.t, func(window time.Duration) script {
-			return eachOnce(supply(storeRate, window), oneShape, func(int) []string { return call{"INCR", newKey()} })
+			load := overKeys(supply(storeRate/depth, 2*window), depth, func(int) string { return newKey() })
+			load.limit, load.shape = len(load.bursts), oneShape
+			return load
 		}),
 		peer.running(func(int) errand {
 			return func(ctx context.Context, _ int) (string, error) {
