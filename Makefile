@@ -10,10 +10,11 @@ FUZZTIME ?= 1m
 
 UNITS    = $(shell go list ./... | grep -v /integration/)
 ON_MYSQL = ./backends/... ./coupon/... ./integration/...
+UNDER_RACE = ./integration/clients ./integration/coupons ./integration/snowflakes
 # Go cannot see that a test depends on the built binary or on a server, so no result is cached.
 TEST     = go test -count=1 -timeout 20m
 
-.PHONY: build tools test test-units test-integration test-mysql lint soak bench fuzz dist
+.PHONY: build tools test test-units test-integration test-race test-mysql lint soak bench fuzz dist
 .NOTPARALLEL:
 
 build:
@@ -22,13 +23,19 @@ build:
 tools:
 	@scripts/install-packages
 
-test: test-units test-integration test-mysql
+test: test-units test-integration test-race test-mysql
 
 test-units: tools
 	$(TEST) -race $(UNITS)
 
 test-integration: tools
 	$(TEST) ./integration/...
+	$(TEST) -tags bench ./integration/bench -skip 'TestBench|TestWide|TestCouponLoad|TestManyKeys'
+
+# A race ends the node, which fails the test that was using it.
+test-race: tools
+	go build -race -o $(CACHE)/idmint-race .
+	GORACE=halt_on_error=1 IDMINT_TEST_BINARY=$(CACHE)/idmint-race $(TEST) $(UNDER_RACE)
 
 test-mysql: tools
 	@scripts/install-conda $(CACHE)/mysql mysql-server mysql-client

@@ -149,26 +149,29 @@ func (s *session) overlap(r *row, requests []server.Request) (answered int) {
 	return len(calls)
 }
 
-// concurrently does n jobs on this goroutine and as many helpers as are free.
+// concurrently does n jobs on this goroutine and as many helpers as are or become free.
 // A job's panic is raised again here, where it costs only the connection.
 func (t *Table) concurrently(n int, job func(i int)) {
 	var next atomic.Int64
 	var panicked atomic.Pointer[string]
-	work := func() {
+	work := func(beforeJob func(left int)) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				panicked.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
 			}
 		}()
 		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+			beforeJob(n - i)
 			job(i - 1)
 		}
 	}
 	var helpers sync.WaitGroup
-	for started := 1; started < n && t.hireHelper(); started++ {
-		helpers.Go(func() { work(); <-t.helpers })
-	}
-	work()
+	hired := 0
+	work(func(left int) {
+		for ; hired < left && t.hireHelper(); hired++ {
+			helpers.Go(func() { work(func(int) {}); <-t.helpers })
+		}
+	})
 	helpers.Wait()
 	if cause := panicked.Load(); cause != nil {
 		panic(*cause)

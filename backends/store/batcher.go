@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -174,6 +175,7 @@ func (b *Batcher[R]) take(q *queue[R], key string) (group []*job[R], more bool) 
 		return nil, false
 	}
 	b.gather(q)
+	b.yield(q)
 	size := min(len(q.jobs), maxGroup)
 	group, q.jobs = q.jobs[:size:size], q.jobs[size:]
 	return dropLate(group), true
@@ -194,6 +196,17 @@ func (b *Batcher[R]) gather(q *queue[R]) {
 	select {
 	case <-q.gathered:
 	case <-time.After(wait):
+	}
+}
+
+// yield lets the callers that are ready to run join the group. The scheduler prefers whoever was
+// woken last, so on one core a single caller would else have commit after commit to itself.
+func (b *Batcher[R]) yield(q *queue[R]) {
+	for before := 0; before < len(q.jobs) && len(q.jobs) < maxGroup; {
+		before = len(q.jobs)
+		b.mu.Unlock()
+		runtime.Gosched()
+		b.mu.Lock()
 	}
 }
 

@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -162,4 +163,24 @@ func TestKeysListedInTheSameMicrosecondAreAllScanned(t *testing.T) {
 			t.Errorf("got %d keys, %v", len(page), err)
 		}
 	})
+}
+
+func TestCallersShareCommitsOnOneCore(t *testing.T) {
+	const callers, draws = 1000, 5
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	s := storetest.Open(t)
+	var running sync.WaitGroup
+	for i := range callers {
+		running.Go(func() {
+			for range draws {
+				if err := s.Edit(t.Context(), increment(backends.KeyMarks.With(fmt.Sprint(i)), new(int64))); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	running.Wait()
+	if commits := s.Health().Commits; commits > callers*draws/20 {
+		t.Errorf("%d commits for %d edits", commits, callers*draws)
+	}
 }

@@ -79,7 +79,7 @@ func OpenMySQL(dsn string, options Options) (*Store, error) {
 		pool.SetConnMaxLifetime(connectionLifetime)
 		return pool
 	}
-	db.reader = pool(readerSession, readerIdle)
+	db.reader = newReader(pool(readerSession, readerIdle), 0)
 	db.writer = mysqlWriter{pool(writerSession, writerIdle)}
 	return db.handle(Unguarded{}), nil
 }

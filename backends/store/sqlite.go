@@ -62,7 +62,7 @@ func OpenSQLite(ctx context.Context, path string, options Options) (*Store, erro
 	reader.SetMaxOpenConns(sqliteReaders)
 	reader.SetMaxIdleConns(sqliteReaders)
 	db := newDatabase(sqliteDialect, options)
-	db.reader, db.writer = reader, writer
+	db.reader, db.writer = newReader(reader, preparedStatements), writer
 	return db.handle(Unguarded{}), nil
 }
 

@@ -51,7 +51,7 @@ func (Unguarded) Mirrored(context.Context) error { return nil }
 // database is what all handles on one store share.
 type database struct {
 	dialect       *Dialect
-	reader        *sql.DB
+	reader        *reader
 	writer        writer
 	health        healthLog
 	serverChanges atomic.Uint64
@@ -98,7 +98,7 @@ func (s *Store) Query(ctx context.Context, query string, each func(*sql.Rows) er
 	if err := s.guard.Admit(ctx); err != nil {
 		return err
 	}
-	rows, err := s.reader.QueryContext(ctx, query, bind(args)...)
+	rows, err := s.reader.query(ctx, query, args)
 	return s.eachRow(rows, err, each)
 }
 

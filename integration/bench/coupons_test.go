@@ -26,17 +26,7 @@ func TestCouponLoad(t *testing.T) {
 	results := table{name: "coupon-load", header: []string{
 		"Row", "Codes", "Time", "Codes per second", "Peak memory", "INCR meanwhile", "SPOP meanwhile", "Target", "Met",
 	}}
-	var order []string
-	for _, r := range []struct {
-		name string
-		run  func(*testing.T) []string
-	}{{"live-mysql", liveOnMySQL}, {"live-embedded", liveEmbedded}, {"versus-inserts", versusInserts}} {
-		order = append(order, r.name)
-		if rowFilter.MatchString(r.name) {
-			t.Run(r.name, func(t *testing.T) { results.add(t, r.name, r.run(t)...) })
-		}
-	}
-	results.publish(t, order)
+	results.fill(t, []unpinnedRow{{"live-mysql", liveOnMySQL}, {"live-embedded", liveEmbedded}, {"versus-inserts", versusInserts}})
 }
 
 func nodeOnNewMySQL(t *testing.T) server {

@@ -104,7 +104,8 @@ func batchProbes() []probe {
 		large("coupon-void-batch", 10_000, "COUPON.VOID BATCH {batch}", "code", withBatch),
 		many("coupon-refill", 100, "COUPON.REFILL pool 1 10; COUPON.REFILL pool OFF", withStock),
 		many("batches-generate", 200, "COUPON.GENERATE pool 10"),
-		amid("batches-draw", 200, "SPOP pool; SCARD pool", "batches", withBatches),
+		amid("batches-draw", 200, "COUPON.TAKE pool user:{i}; SPOP pool", "batches", withBatches),
+		amid("batches-count", 200, "SCARD pool", "batches", withBatches),
 		large("batches-list", 200, "COUPON.BATCHES pool", "batch", withBatches),
 		amid("batches-info", 200, "COUPON.BATCH {batch}; COUPON.POOL pool", "batches", withBatches),
 	}

@@ -30,6 +30,23 @@ func (tb *table) add(t *testing.T, name string, cells ...string) {
 	tb.rows = append(tb.rows, append([]string{name}, cells...))
 }
 
+// unpinnedRow measures one row of a table with every core.
+type unpinnedRow struct {
+	name  string
+	cells func(*testing.T) []string
+}
+
+// fill runs the rows that -rows selects, and publishes the table.
+func (tb *table) fill(t *testing.T, rows []unpinnedRow) {
+	var order []string
+	for _, r := range rows {
+		if order = append(order, r.name); rowFilter.MatchString(r.name) {
+			t.Run(r.name, func(t *testing.T) { tb.add(t, r.name, r.cells(t)...) })
+		}
+	}
+	tb.publish(t, order)
+}
+
 func (tb *table) String() string {
 	var text strings.Builder
 	for _, cells := range slices.Concat([][]string{tb.header, slices.Repeat([]string{"---"}, len(tb.header))}, tb.rows) {

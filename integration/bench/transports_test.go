@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
 
 	"github.com/redis/go-redis/v9"
 
@@ -145,13 +146,17 @@ func fetching(path string) func(*trial) (int, func()) {
 	return func(x *trial) (int, func()) {
 		return requests, func() {
 			for range requests {
-				response, err := http.Get("http://" + x.node.HTTPAddr + path)
-				check(x.t, err)
-				_, err = io.Copy(io.Discard, response.Body)
-				check(x.t, err)
-				check(x.t, response.Body.Close())
-				x.expect("as the status", response.StatusCode, http.StatusOK)
+				x.fetch(x.t, path)
 			}
 		}
+	}
+}
+
+func (s server) fetch(t *testing.T, path string) {
+	response, err := http.Get("http://" + s.node.HTTPAddr + path)
+	check(t, err)
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK {
+		t.Fatalf("GET %s: %s, %v", path, response.Status, err)
 	}
 }

@@ -88,7 +88,7 @@ func (p probe) measure(r rig) []string {
 	}
 	growth, cpu, peerTime, peerCPU := times(big.over(small)), "-", "-", "-"
 	if big.over(small) > fairGrowth {
-		growth = "**" + growth + ", too fast**"
+		growth = "**" + growth + "**"
 	}
 	if big.cpu > 0 {
 		cpu = duration(big.cpu)
