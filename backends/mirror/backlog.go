@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"idmint/backends"
@@ -81,9 +80,11 @@ func (b *backlog) flush(ctx context.Context) error {
 	b.writing, b.waiting = taken, map[backends.MarkID]backends.Mark{}
 	b.mu.Unlock()
 
-	err := b.write(ctx, slices.SortedFunc(maps.Values(taken), func(x, y backends.Mark) int {
-		return strings.Compare(string(x.ID), string(y.ID))
-	}))
+	marks := make([]backends.Mark, 0, len(taken))
+	for _, id := range slices.Sorted(maps.Keys(taken)) {
+		marks = append(marks, taken[id])
+	}
+	err := b.write(ctx, marks)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"idmint/backends"
 )
 
 const (
-	// giveBackPage is how many tails go back in one call.
-	giveBackPage = 2048
+	// pageTails is how many tails go back in one call.
+	pageTails = 2048
+	// pagesAtOnce keeps both this process and the database busy.
+	pagesAtOnce = 4
 	// evictedAtOnce shares a commit among the keys that make room.
 	evictedAtOnce = 1024
 )
@@ -37,7 +40,7 @@ func (q *sequence) release(lane backends.Lane) (t tail) {
 
 func (t *tail) edit() backends.Edit {
 	ids := t.ids()
-	return backends.Edit{IDs: ids[len(ids)-1:], Apply: func(marks []backends.Mark) error {
+	return backends.Edit{IDs: ids[len(ids)-1:], ByToken: true, Apply: func(marks []backends.Mark) error {
 		// Any later write changed the token, a first attempt of this one included.
 		if mark := &marks[0]; mark.Token == t.token {
 			mark.Value, mark.Issued = t.first-1, max(mark.Issued, t.issued)
@@ -51,17 +54,29 @@ func (t *tail) edit() backends.Edit {
 func (s *Sequences) giveBack(ctx context.Context, tails ...tail) {
 	tails = slices.DeleteFunc(tails, func(t tail) bool { return t.token == 0 })
 	slices.SortFunc(tails, func(a, b tail) int { return strings.Compare(a.key, b.key) })
-	for page := range slices.Chunk(tails, giveBackPage) {
-		edits := make([]backends.Edit, len(page))
-		for i := range page {
-			edits[i] = page[i].edit()
-		}
-		errs := s.Store.EditAll(ctx, edits)
-		if !slices.ContainsFunc(errs, func(err error) bool { return err == nil }) {
-			s.Log.Warn("could not give unused numbers back; they will be skipped", zap.Error(errs[0]))
-			return
+	pages, ctx := errgroup.WithContext(ctx)
+	pages.SetLimit(pagesAtOnce)
+	for page := range slices.Chunk(tails, pageTails) {
+		if ctx.Err() == nil {
+			pages.Go(func() error { return s.giveBackPage(ctx, page) })
 		}
 	}
+	if err := pages.Wait(); err != nil {
+		s.Log.Warn("could not give unused numbers back; they will be skipped", zap.Error(err))
+	}
+}
+
+// giveBackPage fails only if no tail went back: one locked row is no reason to stop.
+func (s *Sequences) giveBackPage(ctx context.Context, page []tail) error {
+	edits := make([]backends.Edit, len(page))
+	for i := range page {
+		edits[i] = page[i].edit()
+	}
+	errs := s.Store.EditAll(ctx, edits)
+	if slices.Contains(errs, nil) {
+		return nil
+	}
+	return errs[0]
 }
 
 // forget takes a locked sequence out of memory.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"idmint/backends"
 )
@@ -25,7 +26,11 @@ func (s *Store) EditAll(ctx context.Context, edits []backends.Edit) []error {
 	for i, edit := range edits {
 		requests[i] = &editRequest{Edit: edit}
 	}
-	errs := s.edits.doAll(ctx, requests, func(e *editRequest) bool { return e.urgent })
+	batcher := s.edits
+	if len(edits) >= maxGroup { // they have no room to share, so they run beside the others
+		batcher = NewBatcher(s, applyEdits)
+	}
+	errs := batcher.doAll(ctx, requests, func(e *editRequest) bool { return e.urgent })
 	for i, err := range errs {
 		if err == nil {
 			errs[i] = requests[i].refusal
@@ -39,7 +44,7 @@ func applyEdits(tx *Tx, edits []*editRequest) error {
 	for _, edit := range edits {
 		ids = append(ids, edit.IDs...)
 	}
-	locked, err := tx.Lock(ids...)
+	locked, err := tx.lock(ids, slices.ContainsFunc(edits, func(e *editRequest) bool { return !e.ByToken }))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,9 @@ import (
 	"testing"
 )
 
+// PoolSize is how many connections may write at once.
+const PoolSize = poolSize
+
 // AddMigration makes this release one version later for the length of a test.
 func AddMigration(t *testing.T, statement string, oldestReader int64) (undo func()) {
 	released := migrations

@@ -155,8 +155,12 @@ func TestManyLongNamesAreCutIntoStatementsAndPages(t *testing.T) {
 func TestKeysListedInTheSameMicrosecondAreAllScanned(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, open func() *store.Store) {
 		s := open()
-		check(t, s.Overwrite(t.Context(), []backends.Mark{
-			{ID: "key:a", Token: 1, Listed: true}, {ID: "key:b", Token: 1, Listed: true}, {ID: "key:c", Token: 1, Listed: true},
+		for _, id := range []backends.MarkID{"key:a", "key:b", "key:c"} {
+			check(t, s.Edit(t.Context(), increment(id, new(int64))))
+		}
+		check(t, s.Update(t.Context(), func(tx *store.Tx) error {
+			_, err := tx.Exec("UPDATE idmint_marks SET listed = 1 WHERE listed > 0")
+			return err
 		}))
 		page, _, err := s.Keys(t.Context(), 0, 1)
 		if err != nil || len(page) != 3 {

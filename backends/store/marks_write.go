@@ -21,7 +21,9 @@ type lockedMark struct {
 // Those on which Save was called are written at the commit.
 //
 // A missing row cannot be locked. If another transaction inserts it first, this one runs again.
-func (tx *Tx) Lock(ids ...backends.MarkID) ([]*backends.Mark, error) {
+func (tx *Tx) Lock(ids ...backends.MarkID) ([]*backends.Mark, error) { return tx.lock(ids, true) }
+
+func (tx *Tx) lock(ids []backends.MarkID, verify bool) ([]*backends.Mark, error) {
 	if tx.locked == nil {
 		tx.locked = make(map[backends.MarkID]*lockedMark, len(ids))
 	}
@@ -50,7 +52,10 @@ func (tx *Tx) Lock(ids ...backends.MarkID) ([]*backends.Mark, error) {
 	if err != nil {
 		return nil, err
 	}
-	return marks, tx.store.guard.Verify(tx.ctx, fresh)
+	if verify {
+		err = tx.store.guard.Verify(tx.ctx, fresh)
+	}
+	return marks, err
 }
 
 // Saved returns the marks that the transaction writes: those that it gives back, and the rest.

@@ -1,12 +1,18 @@
 package store_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
+	"net"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+
+	"github.com/go-sql-driver/mysql"
 
 	"idmint/backends"
 	"idmint/backends/store"
@@ -65,6 +71,56 @@ func TestALockedRowFailsOnlyItsOwnKey(t *testing.T) {
 	errs := s.EditAll(t.Context(), []backends.Edit{increment("key:locked", &locked), increment("key:free", &free)})
 	if backends.KindOf(errs[0]) != backends.KindTryAgain || errs[1] != nil || free != 1 {
 		t.Errorf("errors %v, free key at %d", errs, free)
+	}
+}
+
+func TestManyLockedRowsLeaveConnectionsForTheHeartbeat(t *testing.T) {
+	db := testenv.MySQL(t)
+	s, edits := storetest.MySQL(t, db.DSN), make([]backends.Edit, 2*store.PoolSize)
+	for i := range edits {
+		edits[i] = increment(backends.KeyMarks.With(strconv.Itoa(i)), new(int64))
+	}
+	check(t, errors.Join(s.EditAll(t.Context(), edits)...))
+	holder, err := db.DB().BeginTx(t.Context(), nil)
+	check(t, err)
+	defer holder.Rollback() //nolint:errcheck // it changes nothing that matters
+	_, err = holder.ExecContext(t.Context(), "UPDATE idmint_marks SET token = 1")
+	check(t, err)
+
+	var refused atomic.Bool
+	go func() { s.EditAll(t.Context(), edits); refused.Store(true) }()
+	testenv.Eventually(t, "the edits to be refused", func() bool {
+		var waiting int
+		check(t, holder.QueryRowContext(t.Context(),
+			"SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%FOR UPDATE'").Scan(&waiting))
+		if waiting >= store.PoolSize {
+			t.Fatalf("all %d connections wait for a lock", waiting)
+		}
+		return refused.Load()
+	})
+}
+
+func TestReadsFollowWritesToAnotherServer(t *testing.T) {
+	old, promoted := testenv.StartMySQL(t).NewDatabase(t), testenv.StartMySQL(t).NewDatabase(t)
+	storetest.MySQL(t, old.DSN)
+	storetest.MySQL(t, promoted.DSN)
+	var primary atomic.Pointer[testenv.Database]
+	primary.Store(old)
+	mysql.RegisterDialContext("failover", func(ctx context.Context, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", primary.Load().Addr)
+	})
+	for _, db := range []*testenv.Database{old, promoted} {
+		for _, statement := range []string{"CREATE DATABASE moved", "CREATE TABLE moved.idmint_marks LIKE idmint_marks"} {
+			_, err := db.DB().ExecContext(t.Context(), statement)
+			check(t, err)
+		}
+	}
+	s := openMySQL(t, "root@failover(primary)/moved", store.Options{})
+	read(t, s, "key:a") // leaves a healthy connection to the old server in the pool
+	primary.Store(promoted)
+	check(t, s.Edit(t.Context(), increment("key:a", new(int64))))
+	if mark := read(t, s, "key:a").Value; mark != 1 || s.ServerChanges() != 1 {
+		t.Errorf("read %d after %d changes of server", mark, s.ServerChanges())
 	}
 }
 
