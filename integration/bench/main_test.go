@@ -19,7 +19,7 @@ var (
 	rowFilter  = patternFlag("rows", "run only the rows whose name matches")
 	peerFilter = patternFlag("peers", "run only the Redis builds (debian, redis, valkey) whose name matches")
 	roundTime  = flag.Duration("time", time.Second, "TestBench: length of one round")
-	roundCount = flag.Int("rounds", 3, "TestBench: rounds for each server")
+	roundCount = flag.Int("rounds", 5, "TestBench: rounds for each server")
 	wideScale  = flag.Float64("scale", 1, "TestWide: factor on every size")
 	wideMySQL  = flag.Bool("mysql", false, "TestWide: run idmint on MySQL, not on the embedded store")
 	wideLimit  = flag.Duration("limit", 3*time.Minute, "TestWide: give up on one size of a row after this long")
