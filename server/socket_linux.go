@@ -19,6 +19,10 @@ type directSocket struct {
 	send    func(fd uintptr) bool
 	data    []byte
 	written int
+
+	// While pump has the descriptor, nothing can close it, so a write need not lock it again.
+	pumping bool
+	fd      uintptr
 }
 
 func newDirectSocket(socket net.Conn) (*directSocket, error) {
@@ -34,7 +38,11 @@ func newDirectSocket(socket net.Conn) (*directSocket, error) {
 // tryWrite returns how much of p the kernel took at once. An error is left for the backlog's write to find.
 func (d *directSocket) tryWrite(p []byte) int {
 	d.data, d.written = p, 0
-	_ = d.raw.Write(d.send)
+	if d.pumping {
+		d.send(d.fd)
+	} else {
+		_ = d.raw.Write(d.send)
+	}
 	d.data = nil
 	return d.written
 }
@@ -47,7 +55,9 @@ func (d *directSocket) tryWrite(p []byte) int {
 func (d *directSocket) pump(c *conn) (err error) {
 	monitor.addUsers(1)
 	defer monitor.addUsers(-1)
+	defer func() { d.pumping = false }()
 	waitErr := d.raw.Read(func(fd uintptr) (done bool) {
+		d.pumping, d.fd = true, fd
 		for {
 			space := c.reader.space()
 			n, errno := transfer(unix.SYS_RECVFROM, fd, space, 0)
