@@ -75,9 +75,9 @@ func (m *Mark) Save(urgency Urgency) {
 type Edit struct {
 	IDs   []MarkID
 	Apply func(marks []Mark) error
-	// ByToken says that Apply acts only on a mark that has a token of this process's.
-	// Such a mark has not gone back, so it need not be compared with the mirror.
-	ByToken bool
+	// ByLatestToken says that Apply acts only on a mark with the last token that this process gave it.
+	// Such a mark is not behind the mirror, so it need not be compared with it.
+	ByLatestToken bool
 }
 
 // IDs returns the ID of each mark.

@@ -1,12 +1,12 @@
 package coupon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"idmint/backends"
@@ -41,7 +41,7 @@ type addRequest struct {
 	arrivals []arrival
 	added    int64
 	refused  error
-	held     error // found by an earlier run of its group
+	held     *atomic.Pointer[error] // set by an earlier run of its transaction
 }
 
 func (r *addRequest) Key() string { return r.pool }
@@ -50,6 +50,7 @@ func (r *addRequest) Key() string { return r.pool }
 func (s *Service) Add(ctx context.Context, additions []*Addition) {
 	var group []*addRequest
 	var size int
+	deadline := time.Now().Add(briefWait)
 	for _, a := range additions {
 		r := &addRequest{addition: a, pool: a.Pool}
 		if r.arrivals, a.Err = arrivalsOf(a.Codes, r); a.Err != nil {
@@ -57,7 +58,7 @@ func (s *Service) Add(ctx context.Context, additions []*Addition) {
 		}
 		large := len(a.Codes) > maxQuickAdd
 		if large || size+len(a.Codes) > maxAddGroup {
-			s.addGroup(ctx, group)
+			s.addGroup(ctx, group, deadline)
 			group, size = nil, 0
 		}
 		if large {
@@ -66,22 +67,30 @@ func (s *Service) Add(ctx context.Context, additions []*Addition) {
 			group, size = append(group, r), size+len(a.Codes)
 		}
 	}
-	s.addGroup(ctx, group)
+	s.addGroup(ctx, group, deadline)
 }
 
-func (s *Service) addGroup(ctx context.Context, group []*addRequest) {
-	for pause := range heldPauses() {
-		time.Sleep(pause)
+// addGroup has the whole group wait for codes that an import holds, so that its order is kept.
+// Only at the deadline does each request fail or succeed by itself.
+func (s *Service) addGroup(ctx context.Context, group []*addRequest, deadline time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, backends.Patience)
+	defer cancel()
+	whileHeld(deadline, func(last bool) bool {
+		shared := new(atomic.Pointer[error])
+		for _, r := range group {
+			if r.held = shared; last {
+				r.held = new(atomic.Pointer[error])
+			}
+		}
 		for i, err := range s.adds.DoAll(ctx, group) {
 			r := group[i]
 			if r.addition.Err = err; err == nil {
-				r.addition.Added, r.addition.Err, r.held = r.added, r.refused, nil
+				r.addition.Added, r.addition.Err = r.added, r.refused
 			}
 		}
-		if group = slices.DeleteFunc(group, func(r *addRequest) bool { return !isHeld(r.addition.Err) }); len(group) == 0 {
-			return
-		}
-	}
+		group = slices.DeleteFunc(group, func(r *addRequest) bool { return !isHeld(r.addition.Err) })
+		return len(group) > 0
+	})
 }
 
 func arrivalsOf(codes []string, from *addRequest) ([]arrival, error) {
@@ -107,7 +116,11 @@ func applyAdds(w writer, requests []*addRequest) error {
 	}
 	var arrivals []arrival
 	for _, r := range requests {
-		if r.added, r.refused = 0, cmp.Or(checkType(keys[r.pool]), r.held); r.refused == nil {
+		r.added, r.refused = 0, checkType(keys[r.pool])
+		if held := r.held.Load(); held != nil {
+			r.refused = *held
+		}
+		if r.refused == nil {
 			arrivals = append(arrivals, r.arrivals...)
 		}
 	}
@@ -117,10 +130,24 @@ func applyAdds(w writer, requests []*addRequest) error {
 	}
 	for pool, arrivals := range byPool {
 		if err := addBatch(w, keys[pool], pool, arrivals); err != nil {
-			return err
+			return setAsideHeld(requests, err)
 		}
 	}
 	return nil
+}
+
+// setAsideHeld has the transaction run again without the requests that err holds up, if it does.
+func setAsideHeld(requests []*addRequest, err error) error {
+	held, ok := errors.AsType[heldError](err)
+	if !ok {
+		return err
+	}
+	for _, r := range requests {
+		if slices.ContainsFunc(r.arrivals, func(a arrival) bool { return held.normals[a.normal] }) {
+			r.held.Store(&err)
+		}
+	}
+	return store.ErrStartOver
 }
 
 // firstOfEach drops the arrivals that repeat an earlier one.
@@ -137,13 +164,7 @@ func firstOfEach(arrivals []arrival) []arrival {
 func addBatch(w writer, key *backends.Mark, pool string, arrivals []arrival) error {
 	rand.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] }) //nolint:gosec // ChaCha8, seeded by the system
 	b := &batch{ID: couponsql.NewID(), Pool: pool}
-	fresh, err := admit(w, b, couponsql.Serving, arrivals)
-	if held, ok := errors.AsType[heldError](err); ok {
-		for _, a := range held.arrivals {
-			a.from.held = err
-		}
-		return store.ErrStartOver // without those requests
-	}
+	fresh, err := admit(w, b, couponsql.Serving, arrivals, anyOpenImport)
 	if err != nil || len(fresh) == 0 {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 // admit appends to a batch those of the arrivals that the store does not know, and returns them.
-func admit(w writer, b *batch, shelf couponsql.Shelf, arrivals []arrival) ([]arrival, error) {
-	fresh, err := indexFresh(w, b, firstOfEach(arrivals))
+func admit(w writer, b *batch, shelf couponsql.Shelf, arrivals []arrival, waits waitRule) ([]arrival, error) {
+	fresh, err := indexFresh(w, b, firstOfEach(arrivals), waits)
 	if err != nil {
 		return nil, err
 	}
@@ -25,10 +25,10 @@ func admit(w writer, b *batch, shelf couponsql.Shelf, arrivals []arrival) ([]arr
 
 // indexFresh numbers the unknown arrivals without a gap. Until the batch has met a known code,
 // it hopes that all are new. Whenever one is not, it sifts them and starts again.
-func indexFresh(w writer, b *batch, arrivals []arrival) ([]arrival, error) {
+func indexFresh(w writer, b *batch, arrivals []arrival, waits waitRule) ([]arrival, error) {
 	for hopeful := b.Collisions == 0; ; hopeful = false {
 		if !hopeful {
-			known, err := sift(w, b, arrivals)
+			known, err := sift(w, b, arrivals, waits)
 			if err != nil {
 				return nil, err
 			}
@@ -46,7 +46,7 @@ func indexFresh(w writer, b *batch, arrivals []arrival) ([]arrival, error) {
 
 // sift returns the codes that must stay where they are, and deletes the rows of the others: those
 // that b has just inserted, and those that an abandoned batch has not yet released.
-func sift(w writer, b *batch, arrivals []arrival) (map[string]bool, error) {
+func sift(w writer, b *batch, arrivals []arrival, waits waitRule) (map[string]bool, error) {
 	normals := make([]string, len(arrivals))
 	for i, a := range arrivals {
 		normals[i] = a.normal
@@ -60,7 +60,7 @@ func sift(w writer, b *batch, arrivals []arrival) (map[string]bool, error) {
 		return nil, err
 	}
 	known, free := map[string]bool{}, map[int64][]string{}
-	var held heldError
+	held := heldError{normals: map[string]bool{}}
 	for _, a := range arrivals {
 		p, indexed := places[a.normal]
 		switch holder := holders[p.Batch]; {
@@ -69,13 +69,13 @@ func sift(w writer, b *batch, arrivals []arrival) (map[string]bool, error) {
 			free[p.Batch] = append(free[p.Batch], a.normal)
 		case holder == nil:
 			return nil, errRestoring
-		case outranks(holder, b):
-			held.holder, held.arrivals = holder.ID, append(held.arrivals, a)
+		case waits(holder, b):
+			held.holder, held.normals[a.normal] = holder.ID, true
 		default:
 			known[a.normal] = true
 		}
 	}
-	if held.arrivals != nil {
+	if len(held.normals) > 0 {
 		return nil, backends.Unavailable(held)
 	}
 	for id, normals := range free {

@@ -3,24 +3,29 @@ package coupon
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"idmint/coupon/couponsql"
 )
 
-// outranks reports whether b must wait for the holder of a code, and not pass over the code as known.
+// waitRule reports whether b must wait for the holder of a code, and not pass over the code as known.
 // An open import may be a killed attempt with the same codes, which would be lost when it is given up.
-// Of two open imports only the younger waits, so that one of them ends.
-func outranks(holder, b *batch) bool {
-	return holder.Stage == couponsql.Receiving &&
-		(b.Stage != couponsql.Receiving || holder.Created < b.Created || holder.Created == b.Created && holder.ID < b.ID)
+type waitRule func(holder, b *batch) bool
+
+// anyOpenImport is the rule for SADD, which gives up after a moment and so cannot deadlock.
+func anyOpenImport(holder, b *batch) bool {
+	return holder.Stage == couponsql.Receiving && holder.ID != b.ID
 }
 
-// heldError refuses arrivals whose codes an open import holds.
+// olderOpenImport is the rule for imports, whose clients wait long: of two, one must go on.
+func olderOpenImport(holder, b *batch) bool {
+	return anyOpenImport(holder, b) && (holder.Created < b.Created || holder.Created == b.Created && holder.ID < b.ID)
+}
+
+// heldError refuses the codes that an open import holds.
 type heldError struct {
-	holder   int64
-	arrivals []arrival
+	holder  int64
+	normals map[string]bool
 }
 
 func (e heldError) Error() string {
@@ -32,12 +37,13 @@ func isHeld(err error) bool {
 	return held
 }
 
-// heldPauses yields how long to pause before each attempt, for as long as a client is kept waiting.
-func heldPauses() iter.Seq[time.Duration] {
-	return func(yield func(time.Duration) bool) {
-		deadline := time.Now().Add(briefWait)
-		for more := yield(0); more && time.Now().Before(deadline); {
-			more = yield(pollInterval)
+// whileHeld repeats an attempt that was held. The one after the deadline is the last.
+func whileHeld(deadline time.Time, attempt func(last bool) (held bool)) {
+	for {
+		last := time.Now().After(deadline)
+		if held := attempt(last); last || !held {
+			return
 		}
+		time.Sleep(pollInterval)
 	}
 }

@@ -36,24 +36,22 @@ func (s *Service) AddToImport(ctx context.Context, id int64, codes []string) (in
 	if err != nil {
 		return 0, err
 	}
-	return s.receive(ctx, id, arrivals)
+	return s.receive(ctx, id, arrivals, olderOpenImport)
 }
 
-func (s *Service) receive(ctx context.Context, id int64, arrivals []arrival) (int64, error) {
+func (s *Service) receive(ctx context.Context, id int64, arrivals []arrival, waits waitRule) (int64, error) {
 	slices.SortStableFunc(arrivals, func(a, b arrival) int { return strings.Compare(a.normal, b.normal) })
 	var added, lastStep int64
 	commit := func(change func(writer, *batch) error) (err error) {
-		for pause := range heldPauses() {
-			time.Sleep(pause)
-			if err = s.extendImport(ctx, id, change); !isHeld(err) {
-				break
-			}
-		}
+		whileHeld(time.Now().Add(briefWait), func(bool) bool {
+			err = s.extendImport(ctx, id, change)
+			return isHeld(err)
+		})
 		added += lastStep
 		return err
 	}
 	err := s.newPace().run(commit, int64(len(arrivals)), func(w writer, b *batch, from, to int64) error {
-		fresh, err := admit(w, b, couponsql.Received, arrivals[from:to])
+		fresh, err := admit(w, b, couponsql.Received, arrivals[from:to], waits)
 		if lastStep = int64(len(fresh)); b.Count > MaxBatch {
 			return fmt.Errorf("a batch has at most %d codes; import the rest as another", MaxBatch)
 		}
@@ -151,7 +149,7 @@ func (s *Service) addAsImport(ctx context.Context, pool string, arrivals []arriv
 	if err != nil {
 		return 0, err
 	}
-	if _, err = s.receive(ctx, id, arrivals); err != nil {
+	if _, err = s.receive(ctx, id, arrivals, anyOpenImport); err != nil {
 		_ = s.AbortImport(context.WithoutCancel(ctx), id) // failing that, it is given up when idle
 		return 0, err
 	}

@@ -105,10 +105,16 @@ func TestAddingAgainAfterAKilledAttemptLosesNoCode(t *testing.T) {
 			codes := numbered("C%d", 0, count)
 			killed := must(n.BeginImport(n.ctx, "p"))
 			must(n.AddToImport(n.ctx, killed, codes[:1]))
-			n.exec("UPDATE idmint_coupon_batches SET created = created - 1000 WHERE id = ?", store.Int(killed))
-			again, bystander := &Addition{Pool: "p", Codes: codes}, &Addition{Pool: "p", Codes: []string{"OTHER"}}
-			n.Add(n.ctx, []*Addition{again, bystander})
-			refused(t, again.Err, backends.KindTryAgain)
+			n.exec("UPDATE idmint_coupon_batches SET created = created + 60000 WHERE id = ?", store.Int(killed)) // its age is no matter
+			bystander := &Addition{Pool: "p", Codes: []string{"OTHER"}}
+			additions := []*Addition{{Pool: "p", Codes: codes}}
+			for range 50 {
+				additions = append(additions, &Addition{Pool: "p", Codes: codes[:1]})
+			}
+			n.Add(n.ctx, append(additions, bystander))
+			for _, again := range additions {
+				refused(t, again.Err, backends.KindTryAgain)
+			}
 			equal(t, "added beside it", must(bystander.Added, bystander.Err), 1)
 
 			succeeds(t, n.AbortImport(n.ctx, killed))
@@ -116,4 +122,18 @@ func TestAddingAgainAfterAKilledAttemptLosesNoCode(t *testing.T) {
 			sameCodes(t, n.drain("p"), append(codes, "OTHER"))
 		})
 	}
+}
+
+func TestAnAdditionThatWaitsIsNotOvertaken(t *testing.T) {
+	onEachStore(t, func(t *testing.T, n *node) {
+		open := must(n.BeginImport(n.ctx, "p"))
+		must(n.AddToImport(n.ctx, open, []string{"HELD"}))
+		first, second := &Addition{Pool: "a", Codes: []string{"HELD", "X"}}, &Addition{Pool: "b", Codes: []string{"X"}}
+		added := make(chan struct{})
+		go func() { n.Add(n.ctx, []*Addition{first, second}); close(added) }()
+		time.Sleep(briefWait / 10) // the outcome is the same whether or not it has begun to wait
+		succeeds(t, n.AbortImport(n.ctx, open))
+		<-added
+		equal(t, "added", [2]int64{must(first.Added, first.Err), must(second.Added, second.Err)}, [2]int64{2, 0})
+	})
 }

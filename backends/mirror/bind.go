@@ -47,7 +47,13 @@ func (o *Options) identify(ctx context.Context, local store.Description, serving
 	}
 	found, err := serving.Describe(ctx)
 	if err == nil && found.Role == store.RoleNone && expected.id == "" {
-		found, err = serving.Create(ctx, store.NewIdentity(o.Lane), store.RoleServing)
+		// A mirror that is away holds up no start. One that follows a store shows that it was lost, or is just being made.
+		if mirror, away := describeRemote(ctx, o.MirrorMySQL); away == nil && mirror.Role == store.RoleMirror {
+			expected = expectation{mirror.ID, "--mirror-mysql"}
+			found, err = serving.Describe(ctx)
+		} else {
+			found, err = serving.Create(ctx, store.NewIdentity(o.Lane), store.RoleServing)
+		}
 	}
 	if err != nil {
 		return found, err
@@ -93,7 +99,7 @@ func (e expectation) verify(found store.Description) error {
 	case found.Role == store.RoleNone:
 		return fmt.Errorf("%s expects the store %s, but the store is empty and would count from 1 again: "+
 			"correct the settings, restore a backup, or rebuild it with `idmint store recover`; "+
-			"to start afresh on purpose, use a new --data-dir without --expect-store", e.source, e.id)
+			"to start afresh on purpose, use a new --data-dir without --expect-store or an old mirror", e.source, e.id)
 	case e.id != "" && found.ID != e.id:
 		return fmt.Errorf("%s expects the store %s, but found another, %s: "+
 			"correct --mysql, or use a new --data-dir and that ID to join it on purpose", e.source, e.id, found.ID)
@@ -111,15 +117,23 @@ func adoptAsMirror(ctx context.Context, mirror *store.Store, identity store.Iden
 	if err == nil && found.Role == store.RoleNone {
 		found, err = mirror.Create(ctx, identity, store.RoleMirror)
 	}
-	switch {
-	case err != nil:
+	if err == nil {
+		err = checkMirror(found, identity)
+	}
+	if err != nil {
 		return err
+	}
+	return mirror.Migrate(ctx, found)
+}
+
+func checkMirror(found store.Description, identity store.Identity) error {
+	switch {
 	case found.Role != store.RoleMirror:
 		return errors.New("the mirror's database is a store itself: give the mirror an empty database")
 	case found.ID != identity.ID:
 		return fmt.Errorf("the mirror follows the store %s, not %s: give it an empty database", found.ID, identity.ID)
 	}
-	return mirror.Migrate(ctx, found)
+	return nil
 }
 
 // Check does what a starting node does to find its store, beside a running node if need be.

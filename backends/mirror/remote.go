@@ -53,20 +53,23 @@ func (r *remote) flush(ctx context.Context) error {
 	return err
 }
 
-// checkRemote only reaches the mirror of a store that has no identity yet.
-func checkRemote(ctx context.Context, dsn string, identity store.Identity) error {
+// describeRemote returns what the remote mirror follows, and changes nothing. Without one, that is no store.
+func describeRemote(ctx context.Context, dsn string) (store.Description, error) {
 	if dsn == "" {
-		return nil
+		return store.Description{Role: store.RoleNone}, nil
 	}
 	target, err := openRemote(dsn)
 	if err != nil {
-		return err
+		return store.Description{}, err
 	}
-	defer target.Close() //nolint:errcheck // all is committed
-	if identity.ID == "" {
-		_, err = target.Now(ctx)
-	} else {
-		err = adoptAsMirror(ctx, target, identity)
+	defer target.Close() //nolint:errcheck // only read
+	return target.Describe(ctx)
+}
+
+func checkRemote(ctx context.Context, dsn string, identity store.Identity) error {
+	found, err := describeRemote(ctx, dsn)
+	if err == nil && found.Role != store.RoleNone {
+		err = checkMirror(found, identity)
 	}
 	if err != nil {
 		return fmt.Errorf("--mirror-mysql: %w", err)

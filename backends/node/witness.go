@@ -21,7 +21,7 @@ var (
 //  1. Every transaction advances the node's counter last before COMMIT, on condition that
 //     it is no lower than the last confirmed value. So nothing commits on a store that
 //     has lost any commit of this node's.
-//  2. Every mark that a transaction locks is compared with the mirror, which catches a single row put back.
+//  2. Every mark that a transaction reserves from is compared with the mirror, which catches a single row put back.
 //  3. A store can lose only a peer's commits if it went back less than a heartbeat or while
 //     this node was silent. So a new server or a lapse makes the node wait for its peers.
 type witness struct {

@@ -26,12 +26,13 @@ type tail struct {
 	token  int64 // 0 if there is nothing to give back
 	first  int64 // its lowest ID
 	issued int64
+	final  bool // nothing is leased after it, so its token is this node's latest
 }
 
 // release empties the holdings for good. Only the last range can go back: others have leased past the earlier ones.
 func (q *sequence) release(lane backends.Lane) (t tail) {
 	if last := len(q.held.leases) - 1; last >= 0 {
-		t = tail{counter{q.key, q.form.periodName()}, q.token, lane.ID(q.held.leases[last].First), q.lastID(lane)}
+		t = tail{counter: counter{q.key, q.form.periodName()}, token: q.token, first: lane.ID(q.held.leases[last].First), issued: q.lastID(lane)}
 	}
 	q.held.clear()
 	q.token = 0
@@ -40,7 +41,7 @@ func (q *sequence) release(lane backends.Lane) (t tail) {
 
 func (t *tail) edit() backends.Edit {
 	ids := t.ids()
-	return backends.Edit{IDs: ids[len(ids)-1:], ByToken: true, Apply: func(marks []backends.Mark) error {
+	return backends.Edit{IDs: ids[len(ids)-1:], ByLatestToken: t.final, Apply: func(marks []backends.Mark) error {
 		// Any later write changed the token, a first attempt of this one included.
 		if mark := &marks[0]; mark.Token == t.token {
 			mark.Value, mark.Issued = t.first-1, max(mark.Issued, t.issued)
@@ -127,8 +128,10 @@ func (s *Sequences) Close(ctx context.Context) {
 	tails := make([]tail, 0, s.index.count.Load())
 	for _, q := range s.index.from(0) {
 		q.mu.Lock()
-		tails = append(tails, q.release(s.Lane))
+		t := q.release(s.Lane)
 		q.mu.Unlock()
+		t.final = true
+		tails = append(tails, t)
 	}
 	s.giveBack(ctx, tails...)
 }

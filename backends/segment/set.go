@@ -65,6 +65,9 @@ func (s *Sequences) startAbove(name string, dropped *definition, n int64) (*defi
 	if err != nil {
 		return nil, err
 	}
+	if dropped != nil && n > dropped.limit {
+		return nil, fmt.Errorf("%d is above the MAX of the dropped sequence, %d: bring it back with SEQ.CREATE", n, dropped.limit)
+	}
 	next.Floor = max(next.Floor, n)
 	return compile(next)
 }

@@ -44,7 +44,7 @@ func applyEdits(tx *Tx, edits []*editRequest) error {
 	for _, edit := range edits {
 		ids = append(ids, edit.IDs...)
 	}
-	locked, err := tx.lock(ids, slices.ContainsFunc(edits, func(e *editRequest) bool { return !e.ByToken }))
+	locked, err := tx.lock(ids, slices.ContainsFunc(edits, func(e *editRequest) bool { return !e.ByLatestToken }))
 	if err != nil {
 		return err
 	}

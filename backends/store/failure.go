@@ -29,7 +29,7 @@ func (f *failure) Error() string { return "the store failed: " + f.err.Error() }
 func (f *failure) Unwrap() error { return f.err }
 
 var (
-	// ErrStartOver makes a transaction begin again when its Guard returns it before the commit.
+	// ErrStartOver makes a transaction begin again when its work or its Guard returns it before the commit.
 	ErrStartOver = backends.Unavailable(&failure{causeConflict, errors.New("the transaction had to start over")})
 
 	// ErrTimeout refuses a request whose time ran out.

@@ -83,6 +83,23 @@ func TestExpectStoreGuardsANodeWithoutADisk(t *testing.T) {
 	startAlone(t, "--expect-store", id, "--mysql", own.DSN).user.Script("EXISTS orders => 1")
 }
 
+func TestRemoteMirrorStopsALostStoreFromStartingAgain(t *testing.T) {
+	t.Parallel()
+	mirror, empty, trial := testenv.MySQL(t), testenv.MySQL(t), t.TempDir()
+	for range 2 { // trying the settings out must leave the mirror free
+		succeed(t, "check", "--data-dir", trial, "--mirror-mysql", mirror.DSN)
+	}
+	startAlone(t, "--mirror-mysql", mirror.DSN).user.Script("INCR orders => 1")
+	testenv.Eventually(t, "the remote mirror to follow", func() bool {
+		return mirror.DB().QueryRow("SELECT mark FROM idmint_marks WHERE name = 'key:orders'").Scan(new(int64)) == nil
+	})
+	wantRefusal(t, "recover", "--mirror-mysql", mirror.DSN)
+	wantRefusal(t, "recover", "--mirror-mysql", mirror.DSN, "--mysql", empty.DSN)
+	if result := testenv.Run(t, "check", "--mirror-mysql", mirror.DSN); result.ExitCode != 1 {
+		t.Errorf("check made a new store: %+v", result)
+	}
+}
+
 func TestStoreThatForgetsCommitsIsRefused(t *testing.T) {
 	t.Parallel()
 	h := startHost(t)

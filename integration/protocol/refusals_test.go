@@ -79,6 +79,8 @@ func TestADroppedKeyComesBackWithItsLimitAndMode(t *testing.T) {
 		client.Check("SEQ.CREATE "+key+" MAX 3 STRICT", "+OK")
 		client.Check("INCR "+key, ":1")
 		client.Check("SEQ.DROP "+key, "+OK")
+		client.Check("SET "+key+" 4", "-ERR 4 is above the MAX")
+		client.Check("SETNX "+key+" 4", "-ERR 4 is above the MAX")
 		client.Check(revive[0], revive[1])
 		client.Check("SEQ.TAKE "+key+" ref", resptest.Bulk("3"))
 		client.Check("INCR "+key, "-ERR the sequence is exhausted")
