@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"math"
+	"slices"
 
 	"idmint/backends"
 )
@@ -45,14 +46,21 @@ func (s *Store) selectWhere(ctx context.Context, condition string, args ...Value
 
 // Read returns the marks in the order asked for. One that is not stored has only its ID.
 func (s *Store) Read(ctx context.Context, ids ...backends.MarkID) ([]backends.Mark, error) {
-	found := make(map[backends.MarkID]backends.Mark, len(ids))
-	err := s.QueryIn(ctx, selectMarks+" WHERE name IN ", markNames(ids), "", func(rows *sql.Rows) error {
+	found, names := make(map[backends.MarkID]backends.Mark, len(ids)), markNames(ids)
+	mayBePartial := s.Shared() && len(ids) > 0 && !slices.Contains(ids, backends.StoreMark)
+	if mayBePartial {
+		names = slices.Insert(names, 0, Text(string(backends.StoreMark)))
+	}
+	err := s.QueryIn(ctx, selectMarks+" WHERE name IN ", names, "", func(rows *sql.Rows) error {
 		mark, _, err := scanMark(rows)
 		found[mark.ID] = mark
 		return err
 	})
 	if err != nil {
 		return nil, err
+	}
+	if _, whole := found[backends.StoreMark]; mayBePartial && !whole {
+		return nil, errPartial
 	}
 	marks := make([]backends.Mark, len(ids))
 	for i, id := range ids {

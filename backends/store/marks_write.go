@@ -52,6 +52,7 @@ func (tx *Tx) lock(ids []backends.MarkID, verify bool) ([]*backends.Mark, error)
 	if err != nil {
 		return nil, err
 	}
+	tx.missed = tx.missed || slices.ContainsFunc(fresh, func(m *backends.Mark) bool { return !m.Exists() })
 	if verify {
 		err = tx.store.guard.Verify(tx.ctx, fresh)
 	}

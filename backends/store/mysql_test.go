@@ -110,7 +110,7 @@ func TestReadsFollowWritesToAnotherServer(t *testing.T) {
 		return new(net.Dialer).DialContext(ctx, "tcp", primary.Load().Addr)
 	})
 	for _, db := range []*testenv.Database{old, promoted} {
-		for _, statement := range []string{"CREATE DATABASE moved", "CREATE TABLE moved.idmint_marks LIKE idmint_marks"} {
+		for _, statement := range []string{"CREATE DATABASE moved", "CREATE TABLE moved.idmint_marks LIKE idmint_marks", "INSERT INTO moved.idmint_marks SELECT * FROM idmint_marks"} {
 			_, err := db.DB().ExecContext(t.Context(), statement)
 			check(t, err)
 		}

@@ -38,6 +38,7 @@ type Tx struct {
 	locked  map[backends.MarkID]*lockedMark
 	saved   []*lockedMark
 	wrote   bool
+	missed  bool // a mark that it asked for was not there
 }
 
 // Update runs work in a transaction and returns nil once that is durable.
@@ -93,7 +94,8 @@ func (s *Store) attempt(ctx context.Context, work func(*Tx) error) (backends.Urg
 		return backends.Unchanged, err
 	}
 	urgency, err := tx.writeMarks()
-	if err != nil || !tx.wrote {
+	// A mark may be missing because a restore is under way. Only the guard's commit can rule that out.
+	if vouch := tx.missed && s.Shared(); err != nil || !tx.wrote && !vouch {
 		return urgency, err
 	}
 	if err := s.guard.Commit(tx, tx.commit); err != nil {

@@ -152,3 +152,25 @@ func TestSecondRewindDuringTheRepairRepeatsNothing(t *testing.T) {
 	}
 	w.verify()
 }
+
+// The asking node has written none of these marks, so its mirror cannot tell that they are missing.
+func TestHalfARestoreNeverReadsAsEmpty(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{
+		"SPOP pool", "COUPON.TAKE pool ann", "SCARD pool", "SISMEMBER pool A1", "COUPON.POOL pool",
+		"GET orders", "EXISTS orders", "SEQ.INFO orders", "INCR orders", "SEQ.DROP orders",
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			db := testenv.MySQL(t)
+			writer := startAlone(t, "--mysql", db.DSN)
+			writer.user.Script("SADD pool A1 B2 => 2\nINCR orders => 1")
+			writer.Stop(t)
+			asker := startAlone(t, "--mysql", db.DSN, "--auto-create=false")
+			if _, err := db.DB().Exec("DELETE FROM idmint_marks"); err != nil {
+				t.Fatal(err)
+			}
+			asker.user.Script(command + " => (error) TRYAGAIN")
+		})
+	}
+}
