@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"time"
 
@@ -10,11 +11,13 @@ import (
 
 // newProgress returns a bar on stderr that shows only if that is a terminal. A total of -1 is unknown.
 func newProgress(doing string, total int64) *progressbar.ProgressBar {
-	if !isTerminal(os.Stderr) {
-		return progressbar.DefaultSilent(total)
+	out := io.Discard
+	if isTerminal(os.Stderr) {
+		out = os.Stderr
 	}
 	return progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetWriter(out),
+		progressbar.OptionSetSpinnerChangeInterval(0), // the spinner's own goroutine races with Add
 		progressbar.OptionSetDescription(doing),
 		progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(100*time.Millisecond),
