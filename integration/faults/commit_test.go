@@ -30,6 +30,13 @@ func wantTryAgain(t *testing.T, outcome *redis.Cmd) {
 	}
 }
 
+// createStrict leaves the key at 0 and known to the node. A first draw looks the key up in
+// a transaction of its own, which a trap could mistake for the draw's if it shared a commit.
+func createStrict(m member, key string) {
+	m.user.Insist("SEQ.CREATE %s STRICT START 0", key)
+	m.user.Script(fmt.Sprintf("INCR %s => 0", key))
+}
+
 func TestCommitInDoubtIsNeverUsed(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 2)
@@ -44,7 +51,7 @@ func TestCommitInDoubtIsNeverUsed(t *testing.T) {
 		{"after", func(s *link.Statement) { s.CutAfter(t) }, 1},
 	} {
 		key := "strict-" + cut.name
-		a.user.Insist("SEQ.CREATE %s STRICT", key)
+		createStrict(a, key)
 		wantTryAgain(t, interrupt(t, a, link.Commit, "key:"+key, cut.fate, "INCR", key))
 		b.user.Script(fmt.Sprintf("INCR %s => %d", key, 1+cut.committed))
 		if got := a.awaitStore().Say("INCR %s", key); got != fmt.Sprint(2+cut.committed) {
@@ -86,7 +93,7 @@ func TestLeaseInDoubtIsNeverUsed(t *testing.T) {
 func TestCommitThatLandsAfterItsDeadlineIsNeverUsed(t *testing.T) {
 	t.Parallel()
 	a := startCluster(t, 1).members[0]
-	a.user.Script("SEQ.CREATE strict STRICT => OK")
+	createStrict(a, "strict")
 	var held *link.Statement
 	wantTryAgain(t, interrupt(t, a, link.Commit, "key:strict", func(s *link.Statement) { held = s }, "INCR", "strict"))
 	held.Pass()
